@@ -1,0 +1,43 @@
+"""Learn a visual tracker from one movie with no labels, then track anything with it."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ultracker.model.errors import InputError
+
+# Each is a module of this package: its docstring is its help, beside `configure` and `run`.
+COMMANDS: tuple[str, ...] = (
+    # one name a line
+)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="ultracker", description=__doc__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f"ultracker.cli.{name}")
+        text = module.__doc__ or ""
+        command = commands.add_parser(
+            name, help=text.partition("\n")[0], description=text, allow_abbrev=False
+        )
+        module.configure(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    try:
+        args.run(args)
+    except (InputError, OSError) as error:
+        print(f"ultracker: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
