@@ -1,7 +1,11 @@
 """What is known of a video before it is decoded, and the limits on it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from ultracker.media.images import Size
 from ultracker.model.errors import InputError
@@ -30,6 +34,13 @@ class Facts:
     def size(self) -> Size:
         """Width and height."""
         return self.width, self.height
+
+
+class Decoded(NamedTuple):
+    """What a decoder yields. Making the image is left to the caller: on any thread, or never."""
+
+    seconds: float  # since the first frame; never decreasing
+    image: Callable[[], np.ndarray]
 
 
 def check_size(path: Path, size: Size) -> None:
