@@ -1,0 +1,43 @@
+"""Run a tracker over a labelled data set and score it.
+
+DATASET is OTB, VOT, GOT-10k or LaSOT as downloaded, one of their sequences, or a folder in which
+each NAME.mp4 has a NAME.txt with one row of 1-based x,y,w,h a frame.
+"""
+
+import argparse
+from pathlib import Path
+
+from ultracker.cli import options, scoring, tracker_options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("dataset", type=Path, metavar="DATASET", help="the labelled sequences")
+    tracker_options.add_weights(parser)
+    options.add_device(parser)
+    scoring.add_options(parser, writes="result files, tables and plots")
+
+
+def run(args: argparse.Namespace) -> None:
+    from ultracker.evaluation import datasets
+
+    targets = datasets.load(args.dataset, only=args.only)  # fails before torch has to load
+
+    from ultracker.evaluation.report import check_folder
+    from ultracker.evaluation.run import evaluate
+
+    if args.out:
+        check_folder(args.out, targets, args.protocol, force=args.force)
+    weights, device = tracker_options.weights(args), tracker_options.device(args)
+    with options.progress_bar("evaluate") as progress:
+        report = evaluate(
+            targets,
+            weights,
+            protocol=args.protocol,
+            device=device,
+            progress=progress,
+            eao_lengths=args.eao_lengths,
+        )
+    scoring.show([report], as_json=args.json)
+    if args.out:
+        report.save(args.out, force=args.force)
+        options.say(f"Wrote the result files, tables and plots to {args.out}.")

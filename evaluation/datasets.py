@@ -1,0 +1,121 @@
+"""Finding the labelled targets under a path."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ultracker.evaluation import boxfile, layouts
+from ultracker.evaluation.subsets import SUBSETS, key
+from ultracker.evaluation.targets import Target
+from ultracker.media.folders import list_files
+from ultracker.media.video import VIDEO_SUFFIXES
+from ultracker.model.errors import InputError
+
+BOX_SUFFIXES = (".txt", ".csv", ".tsv")
+_NOT_LABELS = {"readme", "license", "licence", "notes", "list", "training_set", "testing_set"}
+_DEPTH = 3  # LaSOT nests deepest: root, class, sequence
+
+
+def load(path: Path, *, only: Sequence[str] = (), need_frames: bool = True) -> list[Target]:
+    """The targets of a data set, a single sequence, or a single box file.
+
+    `only` names targets, subsets of OTB, or files that list names one a line.
+    """
+    if not path.exists():
+        raise InputError(f"There is no data set at {path}.")
+    targets = _in_folder(path, _DEPTH) if path.is_dir() else _in_file(path)
+    if not targets:
+        raise InputError(
+            f"Found no labelled sequence in {path}. Expected NAME.mp4 beside NAME.txt, or OTB, VOT,"
+            " GOT-10k or LaSOT as downloaded, with a groundtruth file in each sequence's folder."
+        )
+    targets = _select(targets, only, path) if only else targets
+    for name, count in Counter(target.name for target in targets).items():
+        if count > 1:
+            files = [target.truth_file for target in targets if target.name == name]
+            raise InputError(f"Two targets are named {name}: {listed(files)}.")
+    for target in targets:
+        if not target.startable.any():
+            raise InputError(f"{target.truth_file} has no box with a positive width and height.")
+        if need_frames and not (target.video or (target.images and target.images[0].exists())):
+            raise InputError(f"{target.truth_file} has no video or frames beside it.")
+    return targets
+
+
+def files(targets: Iterable[Target]) -> list[Path]:
+    """Every file that decides the targets' scores."""
+    found = set()
+    for target in targets:
+        flags = (target.truth_file.parent / name for name in layouts.ABSENCE_FILES)
+        found |= {target.truth_file, target.video, *target.images, *filter(Path.exists, flags)}
+    return sorted(filter(None, found))
+
+
+def listed(names: Sequence[object]) -> str:
+    """The first few of `names`, for a message."""
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return ", ".join(map(str, names[:5])) + more
+
+
+def _in_file(path: Path) -> list[Target]:
+    if path.suffix.lower() == ".json":
+        return layouts.vot_json(path)
+    if path.name in (file.name for file in layouts.truth_files(path.parent)):
+        return [t for t in layouts.sequence_folder(path.parent) if t.truth_file.samefile(path)]
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        return _pairs(_named(path, BOX_SUFFIXES), [path])
+    return _pairs([path], _named(path, VIDEO_SUFFIXES))
+
+
+def _in_folder(folder: Path, depth: int) -> list[Target]:
+    if layouts.truth_files(folder):
+        return layouts.sequence_folder(folder)
+    labels = [f for f in list_files(folder, BOX_SUFFIXES) if f.stem.lower() not in _NOT_LABELS]
+    videos = list_files(folder, VIDEO_SUFFIXES)
+    if labels and videos:
+        return _pairs(labels, videos)
+    nested = [t for child in _children(folder) if depth for t in _in_folder(child, depth - 1)]
+    # Box files with no video are the truth only in the very folder that was named.
+    return nested or (_pairs(labels, videos) if depth == _DEPTH else [])
+
+
+def _children(folder: Path) -> list[Path]:
+    children = [path for path in sorted(folder.iterdir()) if path.is_dir()]
+    children = [path for path in children if not path.name.startswith((".", "__MACOSX"))]
+    if not (index := folder / "list.txt").exists():
+        return children
+    names = _lines(index)
+    if missing := sorted(set(names) - {c.name for c in children if layouts.truth_files(c)}):
+        raise InputError(f"{index} lists sequences that are missing: {listed(missing)}.")
+    return [path for path in children if path.name in names]
+
+
+def _pairs(labels: list[Path], videos: list[Path]) -> list[Target]:
+    by_name = {path.stem: path for path in videos}
+    if len(by_name) < len(videos):
+        twin = next(path for path in videos if by_name[path.stem] != path)
+        raise InputError(f"{twin} and {by_name[twin.stem]} share a name; keep one of them.")
+    if unlabelled := [path for path in videos if path.stem not in {f.stem for f in labels}]:
+        raise InputError(f"No NAME.txt with boxes lies beside {listed(unlabelled)}.")
+    return [layouts.plain(path, by_name.get(path.stem)) for path in labels]
+
+
+def _named(path: Path, suffixes: Iterable[str]) -> list[Path]:
+    return [other for other in list_files(path.parent, set(suffixes)) if other.stem == path.stem]
+
+
+def _select(targets: list[Target], only: Sequence[str], path: Path) -> list[Target]:
+    wanted: set[str] = set()
+    for name in only:
+        names = _lines(Path(name)) if Path(name).is_file() else [name]
+        wanted |= SUBSETS.get(name) or set(map(key, names))
+    if missing := sorted(wanted - {key(target.name) for target in targets}):
+        raise InputError(
+            f"{path} has no target named {listed(missing)}. It has"
+            f" {listed([target.name for target in targets])}; the subsets are {', '.join(SUBSETS)}."
+        )
+    return [target for target in targets if key(target.name) in wanted]
+
+
+def _lines(path: Path) -> list[str]:
+    return [line.strip() for line in boxfile.read_text(path).splitlines() if line.strip()]

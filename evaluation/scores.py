@@ -1,0 +1,36 @@
+"""What each protocol's scores offer to a report."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Curve:
+    name: str
+    metric: str  # the score that sums it up
+    x_label: str
+    y_label: str
+    x: np.ndarray
+    y: np.ndarray
+
+
+class Scores(ABC):
+    protocol: ClassVar[str]
+
+    @abstractmethod
+    def overall(self, counts: np.ndarray) -> dict[str, np.ndarray]:
+        """Each score, (B,), of B data sets that hold each of the T targets (B, T) `counts` times.
+
+        The whole, a subset, one target and a bootstrap sample are all such counts. NaN means
+        that the score is undefined.
+        """
+
+    @abstractmethod
+    def details(self) -> dict[str, Any]:
+        """Whatever else belongs in the summary."""
+
+    @abstractmethod
+    def curves(self) -> list[Curve]: ...
