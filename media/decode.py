@@ -111,7 +111,7 @@ def to_jpeg(image: np.ndarray, quality: int = 90) -> bytes:
 
 def from_jpeg(buffer: bytes | np.ndarray) -> np.ndarray:
     """A stored frame as RGB (H, W, 3)."""
-    image = cv2.imdecode(np.frombuffer(memoryview(buffer), np.uint8), cv2.IMREAD_COLOR_RGB)
+    image = cv2.imdecode(np.frombuffer(buffer, np.uint8), cv2.IMREAD_COLOR_RGB)
     if image is None:
         raise ValueError("The bytes are not a JPEG file.")
     return image

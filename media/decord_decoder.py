@@ -1,18 +1,17 @@
 """The optional decoder, decord, for the formats that it reads right."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from ultracker.media.container import open_video
 from ultracker.media.facts import Decoded, Facts
-from ultracker.media.images import Size, resize
+from ultracker.media.images import Size
 from ultracker.model.errors import InputError
 
 NOT_INSTALLED = "decord is not installed: pip install 'ultracker[decord]'."
 
 
-def check(path: Path, facts: Facts) -> list[float]:
+def _frame_times(path: Path, facts: Facts) -> list[float]:
     """Refuse what decord would misread, and give the time of each frame."""
     with open_video(path) as (container, stream):
         pixels = stream.format.name
@@ -21,6 +20,7 @@ def check(path: Path, facts: Facts) -> list[float]:
             "a file with no stated length": facts.seconds is None,
             f"{facts.codec} video": facts.codec not in {"h264", "vp9"},
             f"{pixels} pixels": pixels not in {"yuv420p", "yuvj420p"},
+            "rotated video": facts.rotated,
             "HDR": facts.hdr,
             "interlaced video": facts.interlaced,
             "a file with several video streams": len(container.streams.video) > 1,
@@ -44,21 +44,19 @@ def check(path: Path, facts: Facts) -> list[float]:
 def decode(
     path: Path, facts: Facts, size: Size, *, start_seconds: float = 0, allow_truncated: bool = False
 ) -> Iterator[Decoded]:
-    """Frames at `size`, from `start_seconds` or somewhat before."""
-    times = check(path, facts)
+    """Frames at `size`, always from the first: decord's seeks can land on the wrong frame."""
+    times = _frame_times(path, facts)
     try:
         import decord  # type: ignore[import-untyped]
     except ImportError:
         raise InputError(NOT_INSTALLED) from None
 
-    del start_seconds, allow_truncated  # its seeks are unreliable, so it always reads it all
+    del start_seconds, allow_truncated
     try:
-        # Its scaler shears widths that are not a multiple of 32.
-        width = -(-size[0] // 32) * 32
-        reader = decord.VideoReader(str(path.resolve()), width=width, height=size[1])
+        reader = decord.VideoReader(str(path.resolve()), width=size[0], height=size[1])
         if len(reader) != len(times):
             raise decord.DECORDError(f"it counts {len(reader)} frames, not {len(times)}")
         for seconds in times:
-            yield Decoded(seconds, partial(resize, reader.next().asnumpy(), size))
+            yield Decoded(seconds, reader.next().asnumpy().copy)
     except (decord.DECORDError, RuntimeError) as error:
         raise InputError(f"decord cannot read {path} ({error}). Use --set decoder=pyav.") from None

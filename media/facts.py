@@ -27,6 +27,7 @@ class Facts:
     codec: str
     container: str
     seekable: bool  # whether a seek lands on exactly the frames that reading in order gives
+    rotated: bool = False  # or mirrored, by a tag
     interlaced: bool = False
     hdr: bool = False
 

@@ -50,7 +50,9 @@ def _why_none(timelines: Sequence[Timeline]) -> str:
     if any(summary["shots"] for summary in summaries):
         return "Nothing moves in the film: every frame repeats the one before it."
     dropped = sum((Counter(summary["dropped"]) for summary in summaries), Counter[str]())
-    reason, count = dropped.most_common(1)[0]
+    # Trims are to blame only if they left nothing.
+    reason = max(dropped, key=lambda name: (name not in {"trimmed", "credits"}, dropped[name]))
+    count = dropped[reason]
     share = f"{count} of its {dropped.total()} frames"
     return {
         "dark": f"The film is too dark to learn from: {share} are black, or nearly so.",

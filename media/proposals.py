@@ -8,8 +8,6 @@ from ultracker.media.pool import Picture
 from ultracker.media.settings import ProposalSettings
 from ultracker.model.errors import InputError
 
-_SAME_BOX = 0.9  # the search's several passes find one region with edges a pixel apart
-
 
 def require_selective_search() -> None:
     """Fail now, not after decoding a film, if another OpenCV wheel has replaced ours."""
@@ -39,21 +37,17 @@ def propose(
         & (short * long <= settings.max_area * np.prod(size_of(small)))
         & (long <= settings.max_aspect * short)
     ]
-    scores = objectness(inside, boxes)
-    # The score is above 0 wherever there is anything to track. Ties go to the earlier box.
-    overlap = min(settings.overlap, _SAME_BOX)
-    best = np.array(cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0, overlap), int)
-    best = best[: settings.limit]
+    boxes, scores = _ranked(boxes, objectness(inside, boxes), settings)
     scale = np.tile(np.divide(size_of(image), size_of(small)), 2)
-    placed = (boxes[best] + np.array([left, top, 0, 0])) * scale
-    return placed.astype(np.float32), scores[best].astype(np.float32)
+    placed = (boxes + np.array([left, top, 0, 0])) * scale
+    return placed.astype(np.float32), scores.astype(np.float32)
 
 
 def objectness(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """(N,) scores of (N, 4) whole-pixel boxes in a BGR image.
 
     An object that can be tracked differs in colour from its surroundings, and has edges in both
-    directions. Larger boxes are favoured a little, as small ones reach high contrast by chance.
+    directions. Larger boxes are favoured slightly, as small ones reach high contrast by chance.
     """
     lab = cv2.cvtColor(image, cv2.COLOR_BGR2Lab)
     near, far = boxes[:, :2], boxes[:, :2] + boxes[:, 2:]
@@ -67,7 +61,22 @@ def objectness(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     dx, dy = cv2.spatialGradient(lab[..., 0].copy())
     slopes = np.dstack([np.abs(dx), np.abs(dy)]).astype(np.float32)
     edges = (_sums(slopes, near, far) / area).min(1)
-    return np.asarray(np.sqrt(contrast * edges) * area[:, 0] ** 0.25)
+    return np.asarray(np.sqrt(contrast * edges) * area[:, 0] ** 0.1)
+
+
+def _ranked(
+    boxes: np.ndarray, scores: np.ndarray, settings: ProposalSettings
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best boxes and their scores, in order. One that scores 0 has nothing to track."""
+    kept = list(cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0, settings.overlap))
+    if not kept:
+        return boxes[:0], scores[:0]
+    # The search finds each object many times over. Discounting a box by its overlap with better
+    # ones removes none, as in the paper, but lets the first few dozen cover the whole frame.
+    discounted, order = cv2.dnn.softNMSBoxes(
+        boxes[kept].tolist(), scores[kept].tolist(), 0, 0, settings.limit
+    )
+    return boxes[kept][list(order)], np.array(discounted)
 
 
 def _search(image: np.ndarray) -> np.ndarray:

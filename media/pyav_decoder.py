@@ -39,7 +39,8 @@ def probe(path: Path) -> Facts:
         seconds = declared_seconds(container, stream)
         check_length(path, seconds or 0)
         frame = _first_frame(path, container, stream)
-        size = _View.of(frame, stream).shown(frame)
+        view = _View.of(frame, stream)
+        size = view.shown(frame)
         check_size(path, size)
         fps = float(stream.average_rate or stream.guessed_rate or 25)
         if family(container) not in {"mov", "matroska"}:
@@ -52,6 +53,7 @@ def probe(path: Path) -> Facts:
             codec=stream.codec_context.codec.canonical_name,
             container=family(container),
             seekable=family(container) in {"mov", "matroska"} and seconds is not None,
+            rotated=view.transpose or bool(view.flips),
             interlaced=frame.interlaced_frame,
             hdr=frame.color_trc in hdr.TRANSFERS,
         )

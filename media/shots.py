@@ -14,7 +14,7 @@ REASONS = ("kept", "trimmed", "credits", "dark", "flat", "short")
 _BATCH = 128  # frames measured at once: their floats then stay in the processor's cache
 _DARK_LEVEL = 24
 _SAME_SCENE = 0.7  # correlation across a flash; stricter than a cut, as it overrules one
-_SCROLLING = 0.25  # `rise`; other footage stays near 0
+_SCROLLING = 0.15  # `rise`; other footage stays near 0
 _CREDITS_FROM = 2 / 3  # of the film's length
 
 

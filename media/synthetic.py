@@ -38,7 +38,7 @@ def render_clips(folder: Path, *, count: int = 8, frames: int = 40, seed: int = 
 
 
 @dataclass(frozen=True)
-class _Actor:
+class Actor:
     """An object: its looks, and its pose in each of T frames."""
 
     paint: np.ndarray  # (S, S, 3) float32
@@ -46,10 +46,10 @@ class _Actor:
     poses: np.ndarray  # (T, 2, 3) from the sprite's pixels to the frame's
 
     @classmethod
-    def random(cls, rng: np.random.Generator, frames: int) -> "_Actor":
+    def random(cls, rng: np.random.Generator, frames: int) -> "Actor":
         turn = np.linspace(0, 2 * np.pi, 48, endpoint=False)
         lobes = sum(rng.uniform(0, 0.09) * np.cos(k * turn + rng.uniform(0, 7)) for k in (2, 3, 5))
-        radius = (0.78 + lobes) * _SPRITE / 2.12
+        radius = np.asarray(0.78 + lobes) * _SPRITE / 2.12
         outline = np.stack([np.cos(turn), np.sin(turn)], 1) * radius[:, None] + _SPRITE / 2
 
         centre = SIZE / 2 + (SIZE / 2 - 45) * _wander(rng, frames, 2, pace=0.07)
@@ -82,7 +82,7 @@ def _scene(rng: np.random.Generator, frames: int) -> Iterator[tuple[np.ndarray, 
     scenery = _texture(rng, width + 2 * _MARGIN, height + 2 * _MARGIN, 90)
     camera = _MARGIN * (1 + _wander(rng, frames, 2, pace=0.04))
     light = 1 + 0.25 * _wander(rng, frames, 1, pace=0.25) + 0.08 * _wander(rng, frames, 3, pace=0.2)
-    actors = [_Actor.random(rng, frames) for _ in range(4)]
+    actors = [Actor.random(rng, frames) for _ in range(4)]
     grain = rng.normal(0, 3, (height + 16, width + 16, 1)).astype(np.float32)
     for time in range(frames):
         view = np.hstack([np.eye(2), -camera[time, :, None]])

@@ -28,8 +28,7 @@ def centred(thumbnails: np.ndarray, picture: np.ndarray) -> np.ndarray:
     ]
     values = (thumbnails * mask).astype(np.float32)
     values -= (values.sum((1, 2)) / _area(picture)).astype(np.float32)[:, None, None]
-    values *= mask
-    return values
+    return np.asarray(values * mask)
 
 
 def deviation(thumbnails: np.ndarray, picture: np.ndarray) -> np.ndarray:
