@@ -1,0 +1,85 @@
+"""Cutting training crops from mined pairs, with random changes."""
+
+from math import radians
+
+import torch
+from torch import Tensor
+
+from ultracker.model.boxes import around, centres
+from ultracker.model.chance import Chance
+from ultracker.model.config import AugmentSettings
+from ultracker.model.frames import Frames
+from ultracker.model.view import View
+
+
+def cut_pairs(
+    frames: tuple[Frames, Frames],
+    boxes: Tensor,
+    view: View,
+    settings: AugmentSettings,
+    chance: Chance,
+) -> tuple[Tensor, Tensor]:
+    """Crops of N pairs, from their first and second frames and their (N, 2, 4) boxes.
+
+    Returns (N, 2, 3, pixels, pixels) template and search crops, and the (N, 2) shift of each
+    target from the middle of its search crop.
+    """
+    count, pixels = len(boxes), view.settings.pixels
+    extent = view.extent(boxes[:, 0])
+    windows = around(centres(boxes), boxes[..., 2:] / extent[:, None])
+    template = frames[0].crop(windows[:, :1], pixels)
+
+    size = windows[:, 1, 2:] * chance.within(settings.stretch, count, 2).exp()
+    size[:, 0] *= 1 - 2 * chance.coin(settings.flip, count).float()
+    angle = chance.within(radians(settings.rotate_degrees), count)
+    angle = angle * chance.coin(settings.rotate, count)
+    shift = chance.within(settings.shift, count, 2)
+    offset = torch.view_as_complex(shift * size) * torch.complex(angle.cos(), angle.sin())
+    centre = centres(boxes[:, 1]) - torch.view_as_real(offset)
+    search = frames[1].crop(around(centre, size)[:, None], pixels, angle[:, None])
+    if settings.swap_background:
+        search = _swap_background(
+            search, shift, extent, chance.coin(settings.swap_background, count)
+        )
+
+    crops = torch.stack([template.permute(0, 2, 3, 1), search.permute(0, 2, 3, 1)], 1)
+    crops = _recolour(_blur(crops, settings, chance), settings, chance).permute(0, 1, 4, 2, 3)
+    if settings.noise:
+        amplitude = chance.uniform(2 * count, 1, 1, 1) * (settings.noise / 127.5)
+        flat = crops.flatten(0, 1)
+        flat.addcmul_(chance.bytes_like(flat) - 127.5, amplitude)
+    return crops.clamp_(0, 255), shift
+
+
+def _swap_background(crops: Tensor, shift: Tensor, extent: Tensor, chosen: Tensor) -> Tensor:
+    """In the chosen (N, 3, S, S) crops, keep a soft disc at the target and borrow the rest."""
+    side = crops.shape[-1]
+    ticks = (torch.arange(side, device=crops.device) + 0.5) / side - 0.5
+    x, y = ((ticks - shift[..., None]) / extent[..., None]).square().unbind(1)
+    radius = (x[:, None, :] + y[:, :, None]).sqrt()
+    outside = ((radius - 0.5) / 0.2).clamp(0, 1) * chosen[:, None, None]
+    return crops.lerp(crops.roll(1, 0), outside[:, None])
+
+
+def _blur(crops: Tensor, settings: AugmentSettings, chance: Chance) -> Tensor:
+    """Gaussian blurs of (N, 2, S, S, 3) crops, as one matrix product along each axis."""
+    count, _, side = crops.shape[:3]
+    sigma = chance.uniform(count, 2, 1, 1) * settings.blur_sigma
+    sigma = sigma * chance.coin(settings.blur, count, 1, 1, 1) + 0.01
+    index = torch.arange(side, device=crops.device)
+    distance = ((index[:, None] - index) / sigma).square()
+    # Cut off far out: the tail's denormal numbers would slow a CPU a hundredfold.
+    kernel = (-distance / 2).masked_fill(distance > 16, -torch.inf).softmax(-1)
+    for _ in range(2):
+        crops = (kernel @ crops.flatten(3)).unflatten(3, (side, 3)).transpose(2, 3)
+    return crops
+
+
+def _recolour(crops: Tensor, settings: AugmentSettings, chance: Chance) -> Tensor:
+    """(N, 2, S, S, 3) crops with their own exposure and gains, and some pairs in grey."""
+    count = len(crops)
+    exposure = chance.within(settings.colour, count, 2, 1, 1)
+    gain = (exposure + chance.within(settings.colour / 3, count, 2, 3, 1)).exp()
+    grey = chance.coin(settings.grey, count, 1, 1, 1)
+    mix = gain * torch.eye(3, device=crops.device).masked_fill(grey, 1 / 3)
+    return (crops.flatten(2, 3) @ mix).view(crops.shape)

@@ -1,0 +1,138 @@
+"""Band-limited Fourier transforms, labels and peaks.
+
+A Gaussian label passes only low frequencies, so a filter needs no others. The transform to that
+band is two small matrix products, which read channels-last features as they lie in memory.
+
+A *spectrum* is a complex (N, band + 1, C, 2 * band + 1) tensor: vertical frequencies 0..band,
+channels, horizontal frequencies -band..band. It has the scale of an unnormalised DFT. Positions
+and shifts are (x, y), as shares of the crop's side.
+"""
+
+from math import pi
+
+import torch
+from torch import Tensor, nn
+
+
+class Fourier(nn.Module):
+    """Transforms of `cells` x `cells` maps, up to `band` cycles a side."""
+
+    down: Tensor
+    across: Tensor
+    windowed_down: Tensor
+    windowed_across: Tensor
+    back_down: Tensor
+    back_across: Tensor
+    fine_down: Tensor
+    fine_across: Tensor
+    vertical: Tensor
+    horizontal: Tensor
+    multiplicity: Tensor
+
+    def __init__(self, cells: int, band: int, dtype: torch.dtype = torch.float32) -> None:
+        super().__init__()
+        self.cells = cells
+        self.band = band = min(band, (cells - 1) // 2)
+        vertical = torch.arange(band + 1.0, dtype=torch.float64)
+        horizontal = torch.arange(-band, band + 1.0, dtype=torch.float64)
+        # A real map's negative vertical frequencies mirror the positive ones, which count twice.
+        multiplicity = 1.0 + (vertical > 0).double()
+
+        def matrices(positions: Tensor) -> tuple[Tensor, Tensor]:
+            """Complex products as real ones: (2 * (band + 1), P) and (2 * P, 2 * (2 band + 1))."""
+            down = torch.view_as_real(torch.exp(-2j * pi * vertical[:, None] * positions))
+            across = torch.exp(-2j * pi * positions[:, None] * horizontal)
+            return down.mT.flatten(0, 1), torch.view_as_real(torch.cat([across, 1j * across]))
+
+        index = torch.arange(cells, dtype=torch.float64)
+        hann = torch.sin(pi * (index + 0.5) / cells) ** 2
+        down, across = matrices(index / cells)
+        fine_down, fine_across = matrices(torch.arange(4.0 * band).double() / (4 * band) - 0.5)
+        back = multiplicity.repeat_interleave(2) / cells**2
+        for name, value in {
+            "down": down,
+            "across": across.flatten(1),
+            "windowed_down": down * hann,
+            "windowed_across": across.flatten(1) * hann.repeat(2)[:, None],
+            "back_down": down.T * back,
+            "back_across": across.flatten(1),
+            "fine_down": fine_down.T * back,
+            "fine_across": fine_across.flatten(1),
+            "vertical": vertical[:, None, None],
+            "horizontal": horizontal,
+            "multiplicity": multiplicity[:, None, None],
+        }.items():
+            self.register_buffer(name, value.to(dtype).contiguous(), persistent=False)
+
+    def forward(self, maps: Tensor, *, window: bool = False) -> Tensor:
+        """(N, C, cells, cells) maps to their spectrum, optionally under a Hann window."""
+        return torch.view_as_complex(self.real_spectrum(maps, window=window))
+
+    def real_spectrum(self, maps: Tensor, *, window: bool = False) -> Tensor:
+        """The spectrum with a last axis of real and imaginary parts, which compilers can fuse."""
+        count, channels = maps.shape[:2]
+        down = self.windowed_down if window else self.down
+        across = self.windowed_across if window else self.across
+        rows = maps.permute(0, 2, 3, 1).reshape(count, self.cells, -1)
+        half = down.to(maps.dtype).expand(count, -1, -1).bmm(rows).to(across.dtype)
+        half = half.view(-1, 2 * self.cells, channels)
+        whole = half.mT.bmm(across.expand(len(half), -1, -1))
+        return whole.view(count, self.band + 1, channels, -1, 2)
+
+    def inverse(self, spectrum: Tensor, *, fine: bool = False) -> Tensor:
+        """A spectrum to (N, C, cells, cells) maps.
+
+        With `fine`, the maps are sampled 4 * band times a side, with no shift in the middle.
+        """
+        count, _, channels, _ = spectrum.shape
+        down = self.fine_down if fine else self.back_down
+        across = self.fine_across if fine else self.back_across
+        parts = torch.view_as_real(spectrum).flatten(3).flatten(0, 1)
+        half = across.expand(len(parts), -1, -1).bmm(parts.mT)
+        rows = down.expand(count, -1, -1).bmm(half.view(count, down.shape[1], -1))
+        return rows.view(count, len(down), len(down), channels).permute(0, 3, 1, 2)
+
+    def label(self, sigma: Tensor) -> Tensor:
+        """The real one-channel spectrum of Gaussians of height 1 at no shift, for (N,) widths."""
+        variance = sigma.square()[:, None, None, None]
+        frequency = self.vertical.square() + self.horizontal.square()
+        return 2 * pi * self.cells**2 * variance * torch.exp(-2 * pi**2 * variance * frequency)
+
+    def shifted(self, spectrum: Tensor, shift: Tensor) -> Tensor:
+        """A spectrum with its content moved by an (N, 2) shift."""
+        x, y = shift[:, None, None, None].unbind(-1)
+        angle = -2 * pi * (self.horizontal * x + self.vertical * y)
+        return spectrum * torch.complex(angle.cos(), angle.sin())
+
+    def sum_of_squares(self, spectrum: Tensor) -> Tensor:
+        """(N,) sums of the squared maps, by Parseval's theorem."""
+        return (energy(spectrum) * self.multiplicity).sum((1, 2, 3)) / self.cells**2
+
+
+def correlate(kernel: Tensor, spectrum: Tensor) -> Tensor:
+    """The one-channel spectrum of two spectra's correlation, summed over channels."""
+    return (kernel.conj() * spectrum).sum(-2, keepdim=True)
+
+
+def energy(spectrum: Tensor) -> Tensor:
+    """A spectrum's squared magnitude, summed over channels."""
+    parts = torch.view_as_real(spectrum).square().sum(-3, keepdim=True)
+    return parts[..., 0] + parts[..., 1]
+
+
+def find_peaks(responses: Tensor) -> tuple[Tensor, Tensor]:
+    """The (N,) heights and (N, 2) shifts of the peaks of (N, S, S) fine responses."""
+    side = responses.shape[-1]
+    flat = responses.flatten(1)
+    height, index = flat.max(1, keepdim=True)
+    cell = torch.cat([index % side, index // side], 1)
+    strides = side ** torch.arange(2, device=flat.device)
+    before, after = (
+        flat.gather(1, index + ((cell + step) % side - cell) * strides) for step in (-1, 1)
+    )
+    return height[:, 0], (cell + vertex(before, height, after)) / side - 0.5
+
+
+def vertex(before: Tensor, peak: Tensor, after: Tensor) -> Tensor:
+    """Where the parabola through three neighbouring samples peaks, in steps from the middle one."""
+    return (after - before) / (2 * (2 * peak - before - after)).clamp(min=1e-12)

@@ -1,0 +1,84 @@
+"""Feature networks: (N, 3, H, W) RGB crops from 0 to 255 in, (N, C, h, w) features out."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ultracker.model.config import CompactNetSettings, DCFNetSettings, NetworkSettings
+
+MEAN_COLOUR = (123.0, 117.0, 104.0)
+
+
+class Network(nn.Module):
+    """What every feature network tells the code around it."""
+
+    stride: int
+    """Pixels of a crop for each cell of its features."""
+    channels: int
+    mean: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(MEAN_COLOUR)[:, None, None], persistent=False)
+
+    def feature_bytes(self, pixels: int) -> int:
+        """The size of one crop's largest tensor, roughly."""
+        return 4 * pixels**2 * self.channels // self.stride**2
+
+
+class DCFNet(Network):
+    """Convolution, ReLU, convolution, and response normalisation over five channels."""
+
+    stride = 1
+    neighbours: Tensor
+
+    def __init__(self, settings: DCFNetSettings) -> None:
+        super().__init__()
+        self.channels = settings.channels
+        self.conv1 = nn.Conv2d(3, settings.hidden_channels, 3, padding=1)
+        self.conv2 = nn.Conv2d(settings.hidden_channels, settings.channels, 3, padding=1)
+        index = torch.arange(settings.channels)
+        neighbours = ((index[:, None] - index).abs() <= 2) * (1e-4 / 5)
+        self.register_buffer("neighbours", neighbours, persistent=False)
+
+    def forward(self, crops: Tensor) -> Tensor:
+        features = self.conv2(self.conv1(crops - self.mean).relu_()).permute(0, 2, 3, 1)
+        # LocalResponseNorm(5, 1e-4, 0.75) as a banded matrix product, several times faster.
+        root = ((features * features) @ self.neighbours).add_(1).rsqrt()
+        normalised: Tensor = features * root * root.sqrt()
+        return normalised.permute(0, 3, 1, 2)
+
+
+class CompactNet(Network):
+    """Two halving convolutions, two more at a quarter of the size, and a soft normalisation."""
+
+    stride = 4
+
+    def __init__(self, settings: CompactNetSettings) -> None:
+        super().__init__()
+        self.channels = settings.channels
+        first, hidden = settings.first_channels, settings.hidden_channels
+        self.conv1 = nn.Conv2d(3, first, 4, stride=2, padding=1)
+        self.conv2 = nn.Conv2d(first, hidden, 4, stride=2, padding=1)
+        self.conv3 = nn.Conv2d(hidden, hidden, 3, padding=1)
+        self.conv4 = nn.Conv2d(hidden, settings.channels, 1)
+
+    def forward(self, crops: Tensor) -> Tensor:
+        features: Tensor = (crops - self.mean) / 50
+        for conv in (self.conv1, self.conv2, self.conv3):
+            features = functional.relu_(conv(features))
+        features = self.conv4(features)
+        return features * torch.rsqrt(features.square().mean(1, keepdim=True) + 1)
+
+
+def build_network(settings: NetworkSettings, seed: int = 0) -> Network:
+    """A network with He's random weights, drawn from `seed` alone."""
+    with torch.random.fork_rng(devices=[]):  # leaves the caller's random state alone
+        network = DCFNet(settings) if settings.kind == "dcfnet" else CompactNet(settings)
+    generator = torch.Generator().manual_seed(seed)
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d):
+            nn.init.kaiming_normal_(layer.weight, generator=generator)
+            if layer.bias is not None:
+                nn.init.zeros_(layer.bias)
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]

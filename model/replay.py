@@ -1,0 +1,55 @@
+"""Repeating one step of small kernels without paying to launch each."""
+
+from collections.abc import Callable
+
+import torch
+
+_WARM_UP_CALLS = 2
+
+
+class Replay:
+    """Calls `step` directly on a CPU, and as a recorded CUDA graph on a GPU.
+
+    `step` must read and write the same tensors at every call, and never wait for a value.
+    """
+
+    def __init__(
+        self,
+        step: Callable[[], None],
+        device: torch.device,
+        generator: torch.Generator | None = None,
+    ) -> None:
+        self._step = step
+        self._generator = generator
+        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
+        self._graph: torch.cuda.CUDAGraph | None = None
+        self._calls = 0
+
+    def __call__(self) -> None:
+        if self._stream is None:
+            self._step()
+            return
+        if self._graph is None:
+            # Recording needs a stream of its own, on which libraries have already set up.
+            current = torch.cuda.current_stream(self._stream.device)
+            self._stream.wait_stream(current)
+            with torch.cuda.stream(self._stream):
+                if self._calls < _WARM_UP_CALLS:
+                    self._step()
+                else:
+                    self._graph = self._record()
+            current.wait_stream(self._stream)
+            self._calls += 1
+        if self._graph is not None:
+            self._graph.replay()
+
+    def _record(self) -> torch.cuda.CUDAGraph:
+        graph = torch.cuda.CUDAGraph()
+        if self._generator is not None:
+            graph.register_generator_state(self._generator)
+        graph.capture_begin(capture_error_mode="thread_local")
+        try:
+            self._step()
+        finally:
+            graph.capture_end()
+        return graph

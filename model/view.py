@@ -1,0 +1,38 @@
+"""From a box in a frame to what a filter sees of it."""
+
+import torch
+from torch import Tensor, nn
+
+from ultracker.model.config import ViewSettings
+from ultracker.model.fourier import Fourier
+from ultracker.model.networks import Network
+
+_MAX_EXTENT = 0.6
+
+
+class View(nn.Module):
+    """A network, with the geometry of its crops and the transform of its features."""
+
+    def __init__(self, network: Network, settings: ViewSettings) -> None:
+        super().__init__()
+        self.network = network
+        self.settings = settings
+        self.fourier = Fourier(settings.pixels // network.stride, settings.band)
+        self.feature_bytes = network.feature_bytes(settings.pixels)
+
+    def extent(self, boxes: Tensor) -> Tensor:
+        """The (N, 2) shares of their windows' width and height that (N, 4) boxes take up."""
+        sizes = boxes[:, 2:]
+        shape = (sizes / sizes.flip(1)) ** (self.settings.squareness / 2)
+        # A very long target would not fit in a square window.
+        longest = max(1.0, _MAX_EXTENT * self.settings.context)
+        return shape.clamp(1 / longest, longest) / self.settings.context
+
+    def label(self) -> Tensor:
+        """The spectrum of the wanted response to a centred target."""
+        sigma = self.settings.label_sigma / self.settings.context
+        return self.fourier.label(self.fourier.horizontal.new_full((1,), sigma))
+
+    def forward(self, crops: Tensor) -> Tensor:
+        """(N, 3, pixels, pixels) crops to the spectrum of their windowed features."""
+        return torch.view_as_complex(self.fourier.real_spectrum(self.network(crops), window=True))
