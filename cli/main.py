@@ -9,11 +9,11 @@ from ultracker.model.errors import InputError
 
 # Each is a module of this package: its docstring is its help, beside `configure` and `run`.
 COMMANDS: tuple[str, ...] = (
+    "train",
     "track",
     "evaluate",
     "score",
     "export",
-    # one name a line
 )
 
 

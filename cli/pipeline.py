@@ -1,0 +1,74 @@
+"""What the commands that run flows share: their options, their server and their progress bars."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ultracker.cli import options
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+
+def add_store(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--store", metavar="DIR", help="default: $ULTRACKER_STORE, or else ./ultracker-store"
+    )
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--effort", default="standard", help="smoke, standard (default) or full")
+    options.add_set(parser)
+    options.add_device(parser)
+    add_store(parser)
+    parser.add_argument(
+        "--dask", metavar="ADDRESS", help="spread the work over this Dask scheduler's workers"
+    )
+    parser.add_argument(
+        "--own-prefect",
+        action="store_true",
+        help="record the run where your own Prefect settings point, such as Prefect Cloud",
+    )
+    options.add_json(parser)
+
+
+@contextmanager
+def running_flows(store: str | None, *, own_prefect: bool = False) -> Iterator[None]:
+    """Import and call flows inside this."""
+    from ultracker.deploy.connect import connected
+    from ultracker.storage.layout import Store
+    from ultracker.tasks.run import watched_by
+
+    with (
+        connected(Store.open(store), own_prefect=own_prefect, meanwhile=_load_flows),
+        options.progress_display() as display,
+        watched_by(_Terminal(display)),
+    ):
+        yield
+
+
+def _load_flows() -> None:
+    import_module("ultracker.flows.train")
+
+
+class _Terminal:
+    """A bar for each stage that runs; where stderr is no terminal, a line as each one starts."""
+
+    def __init__(self, display: "Progress") -> None:
+        self._display = display
+        self._label: str | None = None
+        self._bar: TaskID | None = None
+
+    def say(self, message: str) -> None:
+        self._display.console.out(message, highlight=False)
+
+    def progress(self, label: str, share: float) -> None:
+        if label != self._label or self._bar is None:
+            if self._bar is not None:
+                self._display.remove_task(self._bar)
+            self._label, self._bar = label, self._display.add_task(label, total=100)
+            if self._display.disable and share < 1:
+                self.say(f"{label}...")
+        self._display.update(self._bar, completed=100 * share)

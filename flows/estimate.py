@@ -1,0 +1,55 @@
+"""A rough guess at how long a run will take, from rates measured on two cores and on an H100."""
+
+from ultracker.flows.request import STAGES, Request
+from ultracker.media.video import probe
+from ultracker.media.workers import cores
+
+DECODED_PIXELS = 150e6  # a second, on each core
+FRAME_SECONDS = 0.003  # to store a frame, on one core
+PROPOSAL_SECONDS = 0.2  # for a frame of 256 pixels, on one core
+SHOT_SECONDS = 5  # the length of a typical shot
+
+# Seconds to mine one proposal, and to train on one pair. A CPU's are for one core.
+COSTS = {
+    ("dcfnet", "cpu"): (0.05, 0.05),
+    ("compact", "cpu"): (0.01, 0.012),
+    ("dcfnet", "cuda"): (6e-5, 1e-4),
+    ("compact", "cuda"): (2e-5, 5e-5),
+}
+
+
+def seconds_left(request: Request, first: str, device: str) -> float:
+    """From the stage `first` on, with no round finished."""
+    settings = request.settings
+    videos = [probe(path, allow_truncated=True) for path in request.movies]
+    shots = max(1, round(sum(video.seconds or 0 for video in videos) / SHOT_SECONDS))
+    frame_pairs = settings.mining.shots_per_round * settings.mining.pairs_per_shot
+    steps = settings.training.steps
+    trained = (
+        frame_pairs * settings.mining.keep if steps is None else steps * settings.training.batch
+    )
+    mining, training = COSTS[settings.network.kind, device]
+    rounds = settings.round_count(shots) if request.reaches("train") else 1
+    scale = rounds / (cores() ** 0.8 if device == "cpu" else 1)
+    decoding = sum(
+        (video.frames or 0) * (video.width * video.height / DECODED_PIXELS + FRAME_SECONDS)
+        for video in videos
+    )
+    searching = PROPOSAL_SECONDS * (settings.proposals.size / 256) ** 2
+    costs = {
+        "decode": decoding / cores(),
+        "proposals": settings.schedule.pool_size(shots) * searching / cores(),
+        "mine": scale * mining * frame_pairs * settings.mining.proposals,
+        "train": scale * training * trained,
+    }
+    first = {"initial": "mine", "train": "mine", "pictures": "shots"}.get(first, first)
+    left = STAGES[STAGES.index(first) :] if first in STAGES else ()
+    return sum(costs.get(stage, 0) for stage in left if request.reaches(stage))
+
+
+def in_words(seconds: float) -> str:
+    if seconds < 60:
+        return "under a minute"
+    return (
+        f"about {seconds / 60:.0f} min" if seconds < 5400 else f"about {seconds / 3600:.1f} hours"
+    )

@@ -1,0 +1,137 @@
+"""What a user asks of a training run, and all that can be checked before any work."""
+
+import re
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ultracker.media.settings import DecodeSettings, ProposalSettings, ShotSettings
+from ultracker.model.errors import InputError
+from ultracker.model.recipes import DEFAULT_RECIPE, Recipe, recipe
+from ultracker.model.settings import Settings
+from ultracker.storage.digests import digest_file
+from ultracker.storage.layout import store_folder
+from ultracker.tasks.files import WEIGHTS
+
+STAGES = ("decode", "shots", "proposals", "mine", "train", "export", "evaluate")
+ROUND_STAGES = ("mine", "train")
+HEADLINE_SETTINGS = (
+    *("decode.size", "schedule.start_frames", "schedule.rounds", "mining.shots_per_round"),
+    *("mining.pairs_per_shot", "mining.proposals", "training.steps", "training.batch"),
+)
+MAX_SEED = 2**32 - 1
+
+
+class FilmSettings(Settings):
+    """The stages that every recipe shares."""
+
+    decode: DecodeSettings = DecodeSettings()
+    shots: ShotSettings = ShotSettings()
+    proposals: ProposalSettings = ProposalSettings()
+
+
+class RunSettings(Recipe, FilmSettings):
+    """Everything that `--set` can change."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """The `ul-train` flow's parameters, whose docstring explains them."""
+
+    movie: list[str]
+    recipe: str = DEFAULT_RECIPE
+    effort: str = "standard"
+    seed: int = 0
+    set: dict[str, Any] = field(default_factory=dict)
+    eval: str | None = None
+    init: str | None = None
+    rerun: str | None = None
+    until: str | None = None
+    out: str | None = None
+    force: bool = False
+    store: str | None = None
+    device: str | None = None
+    dask: str | None = None
+
+    @cached_property
+    def settings(self) -> RunSettings:
+        return RunSettings(**dict(recipe(self.recipe, self.effort))).override(self.set)
+
+    @cached_property
+    def movies(self) -> list[Path]:
+        from ultracker.media.video import find_videos
+
+        return find_videos(Path(name).expanduser() for name in self.movie)
+
+    @property
+    def title(self) -> str:
+        more = f" and {len(self.movies) - 1} more" if len(self.movies) > 1 else ""
+        return f"{self.movies[0].name}{more}, {self.recipe}, {self.effort}, seed {self.seed}"
+
+    def describe(self) -> str:
+        """The settings that decide the run's size, and those that the user changed."""
+        flat, usual = self.settings.flat(), replace(self, set={}).settings.flat()
+        keys = [key for key in flat if key in HEADLINE_SETTINGS or flat[key] != usual.get(key)]
+        shown = " ".join(f"{key}={flat[key]}" for key in keys if flat[key] is not None)
+        return f"Training on {self.title}\nSettings: {shown}\nStore: {store_folder(self.store)}"
+
+    def reaches(self, stage: str) -> bool:
+        return STAGES.index(stage) <= STAGES.index(self.until or STAGES[-1])
+
+    def check(self) -> None:
+        """Raises `InputError` now for whatever would fail later."""
+        from ultracker.evaluation import datasets
+        from ultracker.media import decode, proposals, video
+
+        self._check_stages()
+        if not 0 <= self.seed <= MAX_SEED:
+            raise InputError(f"The seed is {self.seed}, but must be from 0 to {MAX_SEED}.")
+        decode.library(self.settings.decode)
+        if self.reaches("proposals"):
+            proposals.require_selective_search()
+        for path in self.movies:
+            video.probe(path, allow_truncated=self.settings.decode.allow_truncated)
+        if self.eval:
+            datasets.load(Path(self.eval))
+        if self.init:
+            from ultracker.model.checkpoint import Checkpoint
+            from ultracker.model.weights import Weights
+
+            Checkpoint.initial(self.settings.network, self.seed, Weights.load(self.init))
+        if self.out:
+            self._check_out(Path(self.out))
+        if self.dask and not find_spec("prefect_dask"):
+            raise InputError("--dask needs the dask extra: pip install '.[dask]' in the checkout.")
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [*self.movies, *(Path(name) for name in (self.init, self.eval) if name)]
+
+    def _check_stages(self) -> None:
+        rerun, _, number = (self.rerun or "").partition(":")
+        for option, stage in (("rerun", self.rerun and rerun), ("until", self.until)):
+            if stage is not None and stage not in STAGES:
+                raise InputError(f"--{option} got {stage!r}, but stages are {', '.join(STAGES)}.")
+            if stage == "evaluate" and not self.eval:
+                raise InputError(f"--{option} evaluate needs a data set: add --eval DATASET.")
+        if ":" in (self.rerun or "") and not (
+            rerun in ROUND_STAGES and re.fullmatch("[1-9][0-9]{0,8}", number)
+        ):
+            raise InputError(
+                f"--rerun got {self.rerun!r}. Only mine and train have rounds, counted from 1, as"
+                " in train:2."
+            )
+        if rerun and not self.reaches(rerun):
+            raise InputError(f"--until {self.until} stops before the {rerun} that --rerun names.")
+
+    def _check_out(self, out: Path) -> None:
+        from ultracker.media.files import check_output
+
+        if not self.reaches("export"):
+            raise InputError(f"--until {self.until} stops before there are weights for --out.")
+        # A copy of an export may be this very run's result, and repeating a command is no mistake.
+        exports = (store_folder(self.store) / "artifacts" / "export").glob(f"*/{WEIGHTS}")
+        repeat = out.is_file() and digest_file(out) in map(digest_file, exports)
+        check_output(out, force=self.force or repeat, inputs=self.inputs)

@@ -1,0 +1,54 @@
+"""The start and end of a flow's run in a store."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import UUID
+
+from prefect import get_client, get_run_logger
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.runtime import flow_run
+from prefect.states import Crashed
+
+from ultracker.storage.artifacts import reclaim_drafts
+from ultracker.storage.layout import Store
+from ultracker.storage.runs import RunRecord, all_runs
+from ultracker.tasks.run import audience
+
+
+@contextmanager
+def recorded(store: Store, title: str) -> Iterator[RunRecord]:
+    """The current flow run's record, after clearing up what killed runs left."""
+    record = RunRecord(store, str(flow_run.id))
+    with record.running(title):
+        with get_client(sync_client=True) as client:
+            client.update_flow_run(UUID(record.id), name=re.sub(r"[^\w .,-]", "_", title))
+        clear_up(store)
+        yield record
+
+
+def clear_up(store: Store) -> None:
+    """A killed run stays `Running` in Prefect, which then refuses to retry it."""
+    reclaim_drafts(store)
+    for record in all_runs(store):
+        facts = record.facts()
+        if facts.get("state") == "killed" and not facts.get("reported"):
+            _mark_crashed(UUID(record.id))
+            record.update(reported=True)
+
+
+def say(message: str) -> None:
+    """To the run's log, and to the terminal if one is watching."""
+    get_run_logger().info("%s", message)
+    if watcher := audience.get():
+        watcher.say(message)
+
+
+def _mark_crashed(run_id: UUID) -> None:
+    with get_client(sync_client=True) as client:
+        for field in ("id", "parent_flow_run_id"):
+            wanted = {field: {"any_": [run_id]}, "state": {"type": {"any_": ["RUNNING"]}}}
+            for found in client.read_flow_runs(
+                flow_run_filter=FlowRunFilter.model_validate(wanted)
+            ):
+                client.set_flow_run_state(found.id, Crashed(message="Killed."), force=True)

@@ -1,0 +1,41 @@
+"""`evaluate`: scores on the user's data set, or on clips that ultracker renders."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ultracker.storage.artifacts import Artifact, Facts
+from ultracker.storage.sources import Source
+from ultracker.storage.tables import write_table
+from ultracker.tasks.files import SCORES, WEIGHTS
+from ultracker.tasks.stage import Job, stage
+
+
+@stage("evaluate")
+def evaluate_weights(
+    job: Job, *, weights: Artifact | Source, dataset: Source, protocol: str = "otb"
+) -> Facts:
+    file = weights.path if isinstance(weights, Source) else weights.folder / WEIGHTS
+    return _score(job, file, dataset.path, protocol)
+
+
+@stage("check")
+def check_weights(job: Job, *, weights: Artifact, clips: Artifact) -> Facts:
+    return _score(job, weights.folder / WEIGHTS, clips.folder, "otb")
+
+
+def _score(job: Job, weights: Path, dataset: Path, protocol: str) -> dict[str, Any]:
+    from ultracker.evaluation.run import evaluate
+    from ultracker.model.weights import Weights
+
+    with job.on_device() as device:
+        report = evaluate(
+            dataset, Weights.load(weights), protocol=protocol, device=device, progress=job.progress
+        )
+    report.save(job.folder)
+    columns = {name: np.array([row[name] for row in report.rows]) for name in report.rows[0]}
+    write_table(job.folder / SCORES, columns)
+    summary = report.summary()
+    del summary["sequences"]
+    return summary | {"headline": report.headline()}

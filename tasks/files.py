@@ -1,0 +1,12 @@
+"""Names of the files that one stage writes and another reads.
+
+They stand apart, because importing a stage would put its source into the reader's key.
+"""
+
+SHOTS = "shots.parquet"
+PROPOSALS = "proposals.parquet"
+PAIRS = "pairs.parquet"
+CHECKPOINT = "checkpoint.safetensors"
+LOSSES = "losses.parquet"
+WEIGHTS = "weights.safetensors"
+SCORES = "sequences.parquet"

@@ -1,0 +1,56 @@
+"""What a task knows about the run that it is part of. None of it enters a key."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Protocol
+
+from ultracker.storage.layout import Store
+from ultracker.storage.runs import RunRecord
+
+
+@dataclass(frozen=True)
+class Run:
+    record: RunRecord
+    device: str | None = None
+    dask: str | None = None  # a scheduler's address
+    rerun: str | None = None  # STAGE or STAGE:ROUND
+    round: int | None = None  # from 1
+    piece: tuple[int, int] = (0, 1)  # which of how many equal pieces of a stage this is
+    dry: bool = False  # only look in the store, and raise `NotStored` at the first gap
+
+    @property
+    def store(self) -> Store:
+        return self.record.store
+
+    def must_rerun(self, stage: str) -> bool:
+        return self.rerun in (stage, f"{stage}:{self.round}")
+
+
+class NotStored(Exception):
+    """A dry run reached something that has to be computed."""
+
+    def __init__(self, stage: str) -> None:
+        super().__init__(stage)
+        self.stage = stage
+
+
+class Audience(Protocol):
+    """Whoever waits for the run in this process, such as a terminal."""
+
+    def say(self, message: str) -> None: ...
+
+    def progress(self, label: str, share: float) -> None: ...
+
+
+audience: ContextVar[Audience | None] = ContextVar("audience", default=None)
+
+
+@contextmanager
+def watched_by(watcher: Audience) -> Iterator[None]:
+    token = audience.set(watcher)
+    try:
+        yield
+    finally:
+        audience.reset(token)

@@ -1,0 +1,197 @@
+"""The decorator that makes a function a cached Prefect task over stored artifacts.
+
+    @stage("shots", version=1)
+    def find_shots(job: Job, *, film: Artifact, settings: ShotSettings) -> Facts:
+        ...  # write files into job.folder, and return a few JSON facts about them
+
+    shots = find_shots(run, film=film, settings=settings)  # an Artifact
+
+Every argument enters the key. Stages import heavy libraries inside their bodies, so that a run
+that finds everything stored never loads them.
+
+The store alone decides what is cached. Prefect's own result cache is off: it would answer for
+deleted files, and it unpickles any result file that asks for that.
+"""
+
+import errno
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec
+
+from prefect.states import Completed
+
+from ultracker.model.errors import InputError
+from ultracker.storage import artifacts
+from ultracker.storage.artifacts import Artifact, Facts
+from ultracker.storage.code import code_digest, modules_run_by
+from ultracker.storage.keys import make_key, references
+from ultracker.storage.sources import Source
+from ultracker.tasks.run import NotStored, Run, audience
+from ultracker.tasks.submit import as_task, spread
+
+if TYPE_CHECKING:
+    import torch
+
+Inputs = ParamSpec("Inputs")
+
+_device_turn = threading.RLock()
+_modules_in_keys: set[str] = set()
+
+
+@dataclass
+class Job:
+    """What a stage's body works with."""
+
+    run: Run
+    folder: Path
+    label: str
+    parts: list[Artifact] = field(default_factory=list)  # artifacts that this one points into
+
+    def progress(self, done: int, total: int | None) -> None:
+        if (watcher := audience.get()) and total:
+            index, count = self.run.piece
+            watcher.progress(self.label, (index + min(1, done / total)) / count)
+
+    @contextmanager
+    def on_device(self) -> Iterator["torch.device"]:
+        """One job at a time in a process, as a Dask worker's threads share torch's generator."""
+        import torch
+
+        from ultracker.model.devices import pick_device
+
+        device = pick_device(self.run.device)
+        try:
+            with _device_turn:
+                yield device
+        except torch.OutOfMemoryError:
+            raise InputError(
+                f"{device} ran out of memory in {self.label}. Free it, or pass --device cpu."
+                " Finished work is kept."
+            ) from None
+
+    def gather(self, part: "Stage[...]", inputs: Sequence[Mapping[str, Any]]) -> list[Artifact]:
+        """Makes pieces of this job, each committed alone: in turn here, or at once on Dask."""
+        if self.run.dask:
+            here = replace(self.run, dask=None)
+            calls = [(part, here, part.key(each), each) for each in inputs]
+            return spread(self.run.dask, _make_piece, calls, self.progress)
+        return [
+            part.obtain(replace(self.run, piece=(index, len(inputs))), each)[0]
+            for index, each in enumerate(inputs)
+        ]
+
+
+@dataclass(frozen=True)
+class Stage(Generic[Inputs]):
+    name: str
+    body: Callable[Concatenate[Job, Inputs], Facts]
+    code: str
+
+    def __call__(self, run: Run, /, *_: Inputs.args, **inputs: Inputs.kwargs) -> Artifact:
+        if run.dry:
+            if found := self.find(run, inputs):
+                return found
+            raise NotStored(self.name)
+
+        def call() -> Any:
+            artifact, computed = self.obtain(run, inputs)
+            if computed and (watcher := audience.get()):
+                watcher.progress(self.label(run), 1)
+            return artifact if computed else Completed(name="Cached", data=artifact)
+
+        task = as_task(call, self.body.__name__, self.label(run))
+        artifact: Artifact = task(return_state=True).result()
+        return artifact
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A Dask worker imports the stage, and so hashes the code that it has itself."""
+        return _import_stage, (self.body.__module__, self.body.__name__)
+
+    def label(self, run: Run) -> str:
+        return self.name if run.round is None else f"{self.name} {run.round}"
+
+    def key(self, inputs: Mapping[str, Any]) -> str:
+        return make_key(self.code, inputs)
+
+    def find(self, run: Run, inputs: Mapping[str, Any]) -> Artifact | None:
+        names = artifacts.names_under(run.store, self.key(inputs))
+        if not names or run.must_rerun(self.name):
+            return None
+        run.record.pin(names)
+        return artifacts.load(run.store, names[0])
+
+    def obtain(
+        self, run: Run, inputs: Mapping[str, Any], body: Callable[[Job], Facts] | None = None
+    ) -> tuple[Artifact, bool]:
+        """The artifact, and whether it had to be computed. `body` stands in for the stage's."""
+        if found := self.find(run, inputs):
+            return found, False
+        with _explaining_a_full_disk(run), artifacts.drafting(run.store, self.key(inputs)) as draft:
+            if found := self.find(run, inputs):  # another process made it while we waited
+                return found, False
+            job = Job(run, draft.folder, self.label(run))
+            try:
+                facts = body(job) if body else self.body(job, **inputs)  # type: ignore[call-arg]
+            finally:
+                _check_inputs(run, inputs)  # damage explains a failure, and voids a success
+            name = draft.seal(self.name, facts, job.parts)
+            run.record.pin([name])
+            run.record.note_computed(self.name)
+            return draft.commit(name), True
+
+
+def stage(
+    name: str, *, version: int | None = None
+) -> Callable[[Callable[Concatenate[Job, Inputs], Facts]], Stage[Inputs]]:
+    """With a `version`, raise it when the output changes. Without, the key hashes the source."""
+
+    def decorate(body: Callable[Concatenate[Job, Inputs], Facts]) -> Stage[Inputs]:
+        if version is None:
+            _modules_in_keys.update(modules_run_by(body.__module__))
+        code = code_digest(body.__module__) if version is None else version
+        return Stage(name, body, f"{name} {body.__name__} {code}")
+
+    return decorate
+
+
+def load_code() -> None:
+    """Imports all that was hashed, so an edit made during a long run cannot slip under its keys."""
+    for module in sorted(_modules_in_keys):
+        import_module(module)
+
+
+def _import_stage(module: str, name: str) -> Any:
+    return getattr(import_module(module), name)
+
+
+def _make_piece(part: Stage[...], run: Run, key: str, inputs: Mapping[str, Any]) -> Artifact:
+    if part.key(inputs) != key:
+        raise InputError("A Dask worker runs other ultracker code. Update it and restart it.")
+    return part.obtain(run, inputs)[0]
+
+
+def _check_inputs(run: Run, inputs: Mapping[str, Any]) -> None:
+    for reference in references(inputs):
+        if isinstance(reference, Source):
+            reference.check_unchanged()
+        elif artifacts.load(run.store, reference.name) is None:
+            raise InputError(
+                f"{reference.folder} was damaged or deleted during the run. Run again to remake it."
+            )
+
+
+@contextmanager
+def _explaining_a_full_disk(run: Run) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise InputError(
+            f"The disk that holds {run.store.root} is full. Free some space, for instance with"
+            " `ultracker clean`, and run again. Finished work is kept."
+        ) from None

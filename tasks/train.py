@@ -1,0 +1,41 @@
+"""`train`: one round's steps on its mined pairs, from the checkpoint before."""
+
+from ultracker.model.config import TrainingSettings
+from ultracker.model.pairs import Pairs
+from ultracker.storage.artifacts import Artifact, Facts
+from ultracker.storage.tables import read_table, write_table
+from ultracker.tasks.files import CHECKPOINT, LOSSES, PAIRS
+from ultracker.tasks.footage import Footage
+from ultracker.tasks.stage import Job, stage
+
+
+@stage("train")
+def train_network(
+    job: Job,
+    *,
+    checkpoint: Artifact,
+    pairs: Artifact,
+    films: list[Artifact],
+    settings: TrainingSettings,
+    seed: int,
+    round_index: int,
+    round_count: int,
+) -> Facts:
+    from ultracker.model.checkpoint import Checkpoint
+    from ultracker.model.training import train_round
+
+    with job.on_device() as device:
+        trained, losses = train_round(
+            Checkpoint.load(checkpoint.folder / CHECKPOINT),
+            Pairs(**read_table(pairs.folder / PAIRS)),
+            Footage(films).read,
+            settings,
+            seed=seed,
+            round_index=round_index,
+            round_count=round_count,
+            device=device,
+            progress=job.progress,
+        )
+    trained.save(job.folder / CHECKPOINT)
+    write_table(job.folder / LOSSES, {"loss": losses})
+    return {"steps": len(losses), "loss": float(losses.mean()) if len(losses) else None}
