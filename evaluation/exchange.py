@@ -49,9 +49,8 @@ def write_onnx(weights: Weights, path: Path) -> None:
 
 def write_dcfnet(weights: Weights, path: Path) -> None:
     """The file that DCFNet_pytorch's `load_param` reads, which is its feature module's state."""
-    state = {name.removeprefix("feature."): value for name, value in weights.to_dcfnet().items()}
     # That code needs an old torch, and releases before 1.6 cannot read the zipped format.
-    torch.save(state, path, _use_new_zipfile_serialization=False)
+    torch.save(weights.to_dcfnet(), path, _use_new_zipfile_serialization=False)
 
 
 WRITERS: dict[str, Callable[[Weights, Path], None]] = {

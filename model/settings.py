@@ -20,12 +20,15 @@ class Settings(BaseModel):
         return dict(_leaves(self.model_dump(mode="json")))
 
     def override(self, changes: Mapping[str, Any]) -> Self:
-        """A copy with `changes` made. A key may drop leading groups while it stays unique."""
+        """A copy with `changes` made.
+
+        A key may drop leading groups while it stays unique. The value `none` unsets a setting.
+        """
         tree = self.model_dump(mode="json")
         keys = list(self.flat())
         for key, value in changes.items():
             *groups, name = _full_key(key, keys).split(".")
-            reduce(dict.__getitem__, groups, tree)[name] = value
+            reduce(dict.__getitem__, groups, tree)[name] = None if value == "none" else value
         try:
             return self.model_validate(tree)
         except ValidationError as error:

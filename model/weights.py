@@ -67,7 +67,7 @@ class Weights:
     def from_dcfnet(cls, arrays: Mapping[str, Any]) -> Self:
         """The paper's tracker with a DCFNet's two convolutions.
 
-        Takes DCFNet_pytorch's names (`feature.feature.0.weight`, for BGR input), or `conv1_weight`,
+        Takes DCFNet_pytorch's names (`feature.0.weight`, for BGR input), or `conv1_weight`,
         `conv1_bias`, `conv2_weight` and `conv2_bias` (for RGB input).
         """
         given = {name.rpartition("feature.")[2]: arrays[name] for name in arrays}
@@ -94,8 +94,7 @@ class Weights:
             )
         tensors = {**self.tensors, "conv1.weight": self.tensors["conv1.weight"].flip(1)}
         return {
-            f"feature.feature.{name}": tensors[ours].contiguous()
-            for ours, name in _DCFNET_NAMES.items()
+            f"feature.{name}": tensors[ours].contiguous() for ours, name in _DCFNET_NAMES.items()
         }
 
 
