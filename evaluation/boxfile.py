@@ -80,16 +80,23 @@ def _rows(path: Path) -> tuple[list[str], list[Row]]:
     rows: list[Row] = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
         cells = _cells(line)
-        if not any(cells) or (rows and line.lstrip().startswith("#") and _is_text(cells)):
+        if not rows and cells[-4:] == list("0123") and cells[:-4] in ([], [""]):
+            cells[-4:] = "xywh"  # pandas heads unnamed columns with their numbers
+        comment = re.match(r"\s*#(?!N/A)", line) and not _names_a_box(_headings(cells))
+        if comment or not any(cells):
             continue
         if re.match(r"m\d+,\d", line):
             raise InputError(f"{path} holds masks, as VOT does from 2020; only boxes are scored.")
         if rows or not _is_text(cells):
             rows.append((number, cells))
         elif not _names_a_box(header):
-            names = (re.sub(r"\(.*|\[.*|[\W_]", "", cell).lower() for cell in cells)
-            header = [_COLUMN.get(name, name) for name in names]
+            header = _headings(cells)
     return header, rows
+
+
+def _headings(cells: list[str]) -> list[str]:
+    names = (re.sub(r"\(.*|\[.*|[\W_]", "", cell).lower() for cell in cells)
+    return [_COLUMN.get(name, name) for name in names]
 
 
 def _cells(line: str) -> list[str]:
@@ -102,14 +109,9 @@ def _cells(line: str) -> list[str]:
 
 
 def _is_text(cells: list[str]) -> bool:
+    """Whether a row is a title or a header: at least half of it is words."""
     filled = [cell for cell in cells if cell]
-    numbers = [cell for cell in filled if _number(cell) is not None]
-    # pandas heads unnamed columns with their numbers.
-    return (
-        filled == list("0123")
-        or filled[0].startswith("#") > (_number(filled[0]) is not None)
-        or 2 * len(numbers) <= len(filled)
-    )
+    return 2 * sum(_number(cell) is None for cell in filled) >= len(filled)
 
 
 def _names_a_box(header: list[str]) -> bool:

@@ -1,0 +1,118 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from ultracker.evaluation import datasets
+from ultracker.evaluation.subsets import SUBSETS
+from ultracker.model.errors import InputError
+
+ROW = "11,21,20,20\n"
+
+
+@pytest.fixture
+def sequence(tmp_path, write_frames):
+    def make(folder, frames, files, images="img", **numbering):
+        write_frames(tmp_path / folder / images, [10] * frames, **numbering)
+        for name, text in files.items():
+            (tmp_path / folder / name).write_text(text)
+
+    return make
+
+
+def test_otb_with_its_quirks(tmp_path, sequence):
+    sequence("BlurCar1", 2, {"groundtruth_rect.txt": ROW * 2}, first=247)
+    sequence("David", 770, {"groundtruth_rect.txt": ROW * 471})
+    sequence("Human4", 2, {"groundtruth_rect.1.txt": "", "groundtruth_rect.2.txt": ROW * 2})
+    sequence("Jogging", 2, {"groundtruth_rect.1.txt": ROW * 2, "groundtruth_rect.2.txt": ROW * 2})
+    sequence("__MACOSX/David", 1, {"groundtruth_rect.txt": "junk"})
+    targets = datasets.load(tmp_path)
+    assert [(t.name, t.images[0].name, len(t.images)) for t in targets] == [
+        ("BlurCar1", "0247.jpg", 2),
+        ("David", "0300.jpg", 471),
+        ("Human4", "0001.jpg", 2),
+        ("Jogging.1", "0001.jpg", 2),
+        ("Jogging.2", "0001.jpg", 2),
+    ]
+    assert targets[0].truth[0].tolist() == [10, 20, 20, 20]
+    chosen = datasets.load(tmp_path, only=["jogging-2", "Human4-2"])
+    assert [target.name for target in chosen] == ["Human4", "Jogging.2"]
+    (single,) = datasets.load(tmp_path / "Jogging" / "groundtruth_rect.2.txt")
+    assert single.name == "Jogging.2"
+
+
+def test_lasot_and_got10k_mark_absent_frames_and_differ_in_origin(tmp_path, sequence):
+    flags = {"full_occlusion.txt": "0,1,0", "out_of_view.txt": "0,0,1"}
+    sequence("lasot/cat/cat-1", 3, {"groundtruth.txt": ROW * 3, "nlp.txt": "a cat", **flags})
+    sequence("val/one", 3, {"groundtruth.txt": ROW * 3, "absence.label": "0\n0\n1\n"}, images=".")
+    lasot, got10k = datasets.load(tmp_path)
+    np.testing.assert_array_equal(lasot.truth[:, 0], [10, np.nan, np.nan])
+    np.testing.assert_array_equal(got10k.truth[:, 0], [11, 11, np.nan])
+    assert tmp_path / "val/one/absence.label" in datasets.files([got10k])
+
+
+def test_vot_follows_its_list(tmp_path, sequence):
+    for name in ("ball", "spare"):
+        sequence(name, 2, {"groundtruth.txt": "1,1,9,1,9,9,1,9\n" * 2}, images="color")
+    (tmp_path / "list.txt").write_text("ball\r\n")
+    (ball,) = datasets.load(tmp_path)
+    assert (ball.layout, ball.truth.shape, ball.frame_size()) == ("vot", (2, 8), (200, 64))
+    (tmp_path / "list.txt").write_text("ball\nbag\n")
+    with pytest.raises(InputError, match="missing: bag"):
+        datasets.load(tmp_path)
+
+
+def test_vot_as_one_json_file(tmp_path):
+    path = tmp_path / "VOT2018.json"
+    path.write_text(json.dumps({"ants1": {"gt_rect": [[1, 2, 3, 4]], "width": "9", "height": 8}}))
+    assert datasets.load(path, need_frames=False)[0].frame_size() == (9, 8)
+    path.write_text("[1]")
+    with pytest.raises(InputError, match="gt_rect"):
+        datasets.load(path)
+
+
+@pytest.mark.parametrize(
+    ("frames", "text", "message"),
+    [
+        (3, ROW * 2, "groundtruth_rect.txt has 2 rows for the 3 frames"),
+        (2, ROW * 3, "groundtruth_rect.txt has 3 rows for the 2 frames"),
+        (3, ROW, "test split"),
+        (0, ROW, "no video or frames"),
+        (1, "0,0,0,0", "no box with a positive"),
+        (2, "1\n" + ROW, "VOT result"),
+    ],
+)
+def test_labels_that_do_not_fit_are_refused(tmp_path, sequence, frames, text, message):
+    sequence("Cat", frames, {"groundtruth_rect.txt": text})
+    with pytest.raises(InputError, match=message):
+        datasets.load(tmp_path)
+
+
+@pytest.mark.parametrize("removed", ["clip01.txt", "clip01.mp4"])
+def test_half_a_pair_never_shrinks_the_data_set_silently(tmp_path, clips, removed):
+    folder = shutil.copytree(clips, tmp_path / "clips")
+    (folder / "README.txt").write_text("Three clips")
+    assert len(datasets.load(folder)) == 3
+    (folder / removed).unlink()
+    with pytest.raises(InputError, match="clip01"):
+        datasets.load(folder)
+
+
+def test_nothing_to_score(tmp_path, clips):
+    with pytest.raises(InputError, match="no data set"):
+        datasets.load(tmp_path / "missing")
+    with pytest.raises(InputError, match="no labelled sequence"):
+        datasets.load(tmp_path)
+    with pytest.raises(InputError, match="no target named basketball"):
+        datasets.load(clips, only=["otb2013"])
+
+
+def test_subsets_have_their_sizes():
+    sizes = {name: len(members) for name, members in SUBSETS.items()}
+    assert sizes == {"otb2013": 51, "otb2015": 100, "tuning": 31, "held_out": 69}
+
+
+def test_the_tuning_targets_are_the_development_set(shared_data):
+    folder = shared_data / "otb-dev"
+    assert len(datasets.load(folder, only=["tuning"])) == len(datasets.load(folder)) == 31
