@@ -9,11 +9,16 @@ from ultracker.model.errors import InputError
 
 # Each is a module of this package: its docstring is its help, beside `configure` and `run`.
 COMMANDS: tuple[str, ...] = (
+    "demo",
     "train",
     "track",
     "evaluate",
     "score",
     "export",
+    "ablate",
+    "serve",
+    "status",
+    "clean",
 )
 
 

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ultracker.cli import options
+from ultracker.model.errors import InputError
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -46,7 +47,14 @@ def running_flows(store: str | None, *, own_prefect: bool = False) -> Iterator[N
         options.progress_display() as display,
         watched_by(_Terminal(display)),
     ):
-        yield
+        from httpx import TransportError
+
+        try:
+            yield
+        except TransportError as error:
+            raise InputError(
+                f"Lost the Prefect server ({error!r}). Run again: finished work is kept."
+            ) from None
 
 
 def _load_flows() -> None:

@@ -69,4 +69,6 @@ def describe(summary: dict[str, Any]) -> str:
         lines["Results"] = scores["folder"]
     if summary["weights"]:
         lines["Weights"] = summary["weights"]
+    if video := summary.get("video"):
+        lines["Tracked video"] = video
     return "\n".join(f"{name:<16}{text}" for name, text in lines.items())

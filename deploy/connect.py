@@ -4,11 +4,13 @@ Prefect reads its settings when it is imported, so enter these contexts before i
 """
 
 import os
+import signal
 import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from http.client import HTTPConnection, HTTPException
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -52,11 +54,11 @@ def connected(
         _wait_for(url, store)
         yield
     else:
-        with ExitStack() as stack:
-            listener = listen("127.0.0.1", 0)
-            stack.enter_context(server(store, listener, brief=True, meanwhile=meanwhile))
-            stack.callback(_flush)
-            yield
+        with server(store, listen("127.0.0.1", 0), brief=True, meanwhile=meanwhile):
+            try:
+                yield
+            finally:
+                _flush()
 
 
 def served_at(store: Store) -> str | None:
@@ -65,7 +67,7 @@ def served_at(store: Store) -> str | None:
         record = read_json(store.root / "prefect" / "serve.json")
         if not store.is_held("serve"):
             return None
-    return str(record["here" if record["machine"] == socket.gethostname() else "url"])
+    return str(record["url"])
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -90,27 +92,43 @@ def server(
     *,
     brief: bool = False,
     meanwhile: Callable[[], None] = lambda: None,
-) -> Iterator["subprocess.Popen[bytes]"]:
+) -> Iterator[None]:
     """Runs Prefect's server on `listener`. A `brief` one has no UI and schedules nothing."""
     url = url_of(listener)
     configure(store, url)
     command = [sys.executable, "-P", "-m", "ultracker.deploy.server", str(listener.fileno())]
-    with ExitStack() as stack:
-        with store.lock("server-start"):  # two at once would both migrate the database
-            with listener, (store.root / "prefect" / "server.log").open("ab") as log:
-                process = subprocess.Popen(
+    environment = os.environ | {"PREFECT_SERVER_UI_ENABLED": str(not brief)}
+    lifeline, our_end = os.pipe()  # closes when we do, however we end
+    stopping = threading.Event()
+
+    def supervise() -> None:
+        """A killed server is replaced. Its socket stays open, so that requests only wait."""
+        with listener, (store.root / "prefect" / "server.log").open("ab") as log:
+            status = -signal.SIGKILL
+            while status == -signal.SIGKILL and not stopping.is_set():
+                status = subprocess.call(
                     command + ["--brief"] * brief,
-                    env=os.environ | {"PREFECT_SERVER_UI_ENABLED": str(not brief)},
+                    env=environment,
                     pass_fds=[listener.fileno()],
-                    stdin=subprocess.PIPE,
+                    stdin=lifeline,
                     stdout=log,
                     stderr=log,
                     start_new_session=True,  # it must outlast Ctrl-C, to record the run's end
                 )
-            stack.enter_context(process)  # leaving closes its stdin, and waits
+
+    supervisor = threading.Thread(target=supervise, daemon=True)
+    with store.lock("server-start") as starting:  # two at once would both migrate the database
+        supervisor.start()
+        try:
             meanwhile()
             _wait_for(url, store)
-        yield process
+            starting.release()
+            yield
+        finally:
+            stopping.set()
+            os.close(our_end)
+            supervisor.join()
+            os.close(lifeline)
 
 
 def configure(store: Store, url: str) -> None:

@@ -47,7 +47,6 @@ def evaluate(
         run = Run(record, device, rerun="evaluate" if rerun else None)
         labelled = identify_dataset(run.store, Path(dataset))
         scores = evaluate_on(run, identify(run.store, file), labelled, protocol)
-        record.update(stages=record.stages())
         say(f"{scores['headline']}. The result files are in {scores['folder']}")
         return scores | {"stages": record.stages()}
 

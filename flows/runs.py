@@ -1,6 +1,9 @@
 """The start and end of a flow's run in a store."""
 
+import os
 import re
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from uuid import UUID
@@ -15,10 +18,14 @@ from ultracker.storage.layout import Store
 from ultracker.storage.runs import RunRecord, all_runs
 from ultracker.tasks.run import audience
 
+SERVED = "ULTRACKER_SERVED"  # set for the runs that `ultracker serve` starts
+
 
 @contextmanager
 def recorded(store: Store, title: str) -> Iterator[RunRecord]:
     """The current flow run's record, after clearing up what killed runs left."""
+    if os.environ.pop(SERVED, None):
+        threading.Thread(target=_exit_with, args=[os.getppid()], daemon=True).start()
     record = RunRecord(store, str(flow_run.id))
     with record.running(title):
         with get_client(sync_client=True) as client:
@@ -42,6 +49,13 @@ def say(message: str) -> None:
     get_run_logger().info("%s", message)
     if watcher := audience.get():
         watcher.say(message)
+
+
+def _exit_with(parent: int) -> None:
+    """An orphan could report to no server, and would keep others waiting for its locks."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
 
 
 def _mark_crashed(run_id: UUID) -> None:

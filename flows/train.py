@@ -11,7 +11,7 @@ from prefect import flow, get_run_logger
 from ultracker.flows import estimate, publish
 from ultracker.flows.evaluate import evaluate_on, identify_dataset
 from ultracker.flows.films import find_copy
-from ultracker.flows.request import STAGES, Request
+from ultracker.flows.request import Request
 from ultracker.flows.rounds import Learned, Lesson, learn
 from ultracker.flows.runs import recorded, say
 from ultracker.media import decode, proposals
@@ -95,12 +95,11 @@ def train(
             _announce(request, gap.stage)
         summary = _run_stages(run, request, sources, check)
         publish.files(run)
-        stages = {name: state for name, state in record.stages().items() if name in STAGES}
-        record.update(stages=stages, weights=summary["weights"])
+        record.update(weights=summary["weights"])
         if out:
             summary["weights"] = _copy_out(Path(summary["weights"]), Path(out), request)
         get_run_logger().info("Weights: %s", summary["weights"])
-        return summary | {"stages": stages}
+        return summary | {"stages": record.stages()}
 
 
 @dataclass(frozen=True)
@@ -137,6 +136,7 @@ def _prepare(
         decode_film(run, movie=movie, settings=settings.decode, library=library) for movie in movies
     ]
     summary["frames"] = sum(film.facts["frames"] for film in films)
+    run.record.update(films={f.name: m.path.name for f, m in zip(films, movies, strict=True)})
     publish.movies(run, movies, films)
     if not request.reaches("shots"):
         return None

@@ -9,6 +9,9 @@ from typing import Any
 
 from ultracker.storage.layout import Store, read_json
 
+# Artifacts that a run makes on the side, and does not report as stages.
+SUPPORTING = ("initial", "pictures", "check")
+
 
 @dataclass(frozen=True)
 class RunRecord:
@@ -61,7 +64,8 @@ class RunRecord:
     def stages(self) -> dict[str, str]:
         """Each stage that the run reached: `computed` if any of it ran, or else `cached`."""
         used = {name.partition("/")[0]: "cached" for name in self.pinned()}
-        return used | dict.fromkeys(self._entries("computed"), "computed")
+        stages = used | dict.fromkeys(self._entries("computed"), "computed")
+        return {name: state for name, state in stages.items() if name not in SUPPORTING}
 
     def _append(self, lines: Iterable[str]) -> None:
         with self.store.lock(), self.log.open("a") as file:

@@ -29,6 +29,7 @@ from ultracker.storage import artifacts
 from ultracker.storage.artifacts import Artifact, Facts
 from ultracker.storage.code import code_digest, modules_run_by
 from ultracker.storage.keys import make_key, references
+from ultracker.storage.runs import SUPPORTING
 from ultracker.storage.sources import Source
 from ultracker.tasks.run import NotStored, Run, audience
 from ultracker.tasks.submit import as_task, spread
@@ -112,7 +113,8 @@ class Stage(Generic[Inputs]):
         return _import_stage, (self.body.__module__, self.body.__name__)
 
     def label(self, run: Run) -> str:
-        return self.name if run.round is None else f"{self.name} {run.round}"
+        name = self.body.__name__.replace("_", " ") if self.name in SUPPORTING else self.name
+        return name if run.round is None else f"{name} {run.round}"
 
     def key(self, inputs: Mapping[str, Any]) -> str:
         return make_key(self.code, inputs)

@@ -1,0 +1,36 @@
+"""The deployments that `ultracker serve` runs."""
+
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, cast
+
+from prefect import Flow
+from prefect.deployments.runner import RunnerDeployment
+from prefect.types.entrypoint import EntrypointType
+
+from ultracker.flows.ablate import ablate
+from ultracker.flows.evaluate import evaluate
+from ultracker.flows.train import train
+
+
+def deployments(store: Path, movies: Path) -> list[RunnerDeployment]:
+    def deploy(flow: Flow[..., Any], name: str, about: str, **parameters: Any) -> RunnerDeployment:
+        deployment = flow.to_deployment(
+            name,
+            description=about,
+            parameters={"store": str(store), **parameters},
+            entrypoint_type=EntrypointType.MODULE_PATH,  # works from any folder, and installed
+        )
+        return cast(RunnerDeployment, deployment)
+
+    films = tomllib.loads(files("ultracker.deploy").joinpath("films.toml").read_text("utf-8"))
+    return [
+        *(
+            deploy(train, name, entry.pop("title", name), film=str(movies / name), **entry)
+            for name, entry in films.items()
+        ),
+        deploy(train, "movie", "Any movie, with the default recipe: pass -p movie=PATH."),
+        deploy(evaluate, "dataset", "Scores weights: pass -p dataset=PATH -p weights=FILE."),
+        deploy(ablate, "tables", "The paper's tables: pass -p movie=PATH -p eval=DATASET."),
+    ]

@@ -1,0 +1,52 @@
+"""`ultracker serve`: the server, its UI and a runner for the deployments, which end together."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from ultracker.deploy import connect
+from ultracker.model.errors import InputError
+from ultracker.storage.layout import Store
+
+DEFAULT_URL = "http://127.0.0.1:4200"
+
+
+def serve(store: Store, host: str, port: int, movies: Path, say: Callable[[str], None]) -> None:
+    secret = os.environ.get(connect.AUTH, "")
+    if not connect.is_loopback(host) and not all(secret.partition(":")):
+        raise InputError(
+            f"--host {host} lets other machines in, and whoever reaches the API can run programs"
+            f" here. Set {connect.AUTH}=USER:PASSWORD first."
+        )
+    with ExitStack() as stack:
+        with store.lock():
+            if running := connect.served_at(store):
+                raise InputError(f"{store.root} is already being served, at {running}.")
+            listener = connect.listen(host, port)
+            stack.enter_context(store.lock("serve"))
+            url = connect.url_of(listener)
+            store.write_json(store.root / "prefect" / "serve.json", {"url": url})
+        stack.enter_context(connect.server(store, listener))
+        _run_deployments(store, url, movies, say)
+
+
+def _run_deployments(store: Store, url: str, movies: Path, say: Callable[[str], None]) -> None:
+    import asyncio
+
+    from prefect.runner import Runner
+
+    from ultracker.deploy.deployments import deployments
+    from ultracker.flows.runs import SERVED, clear_up
+
+    clear_up(store)
+    os.environ[SERVED] = "1"
+    # One at a time, as each run uses every core. Unlike a deployment's concurrency limit, this
+    # leaves no slot taken when it is killed.
+    runner = Runner("ultracker", limit=1, pause_on_shutdown=False)
+    for deployment in deployments(store.root, movies):
+        runner.add_deployment(deployment)
+    address = "" if url == DEFAULT_URL else f"PREFECT_API_URL={url}/api "
+    say(f"Serving {store.root}, with movies from {movies}\nUI: {url}")
+    say(f"Try: {address}prefect deployment run ul-train/godfather")
+    asyncio.run(runner.start())

@@ -1,0 +1,136 @@
+"""The `ul-ablate` flow: the paper's Tables 1 and 2, as means and deviations over seeds."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from statistics import mean, stdev
+from typing import Any
+
+from prefect import flow
+
+from ultracker.flows import publish
+from ultracker.flows.markdown import literal, table
+from ultracker.flows.request import Request
+from ultracker.flows.runs import recorded, say
+from ultracker.flows.train import train
+from ultracker.flows.variants import Row, plan_rows
+from ultracker.model.errors import InputError
+from ultracker.storage.layout import Store
+from ultracker.tasks.run import Run
+from ultracker.tasks.submit import spread
+
+METRICS = ("auc", "precision")
+
+
+@flow(name="ul-ablate", persist_result=False)
+def ablate(
+    movie: str | list[str],
+    eval: str,
+    recipe: str = "paper",
+    effort: str = "standard",
+    seeds: int = 5,
+    first_seed: int = 0,
+    variants: list[str] | None = None,
+    set: dict[str, Any] | None = None,
+    store: str | None = None,
+    device: str | None = None,
+    dask: str | None = None,
+) -> dict[str, Any]:
+    """Train and score each variant of the method over several seeds, sharing what is stored.
+
+    Args:
+        movie: The variants learn from the first. Each further one adds a row of the full method.
+        eval: The labelled data set to score on.
+        recipe: paper or plus.
+        effort: smoke, standard or full.
+        seeds: How many times each row is trained.
+        first_seed: The seeds count up from this.
+        variants: Which variants to run. By default, all.
+        set: Settings changed in every row.
+        store: The store's folder.
+        device: cpu, cuda or cuda:N. By default, CUDA when present.
+        dask: The address of a Dask scheduler, whose workers then each take whole runs.
+    """
+    if seeds < 1:
+        raise InputError(f"--seeds is {seeds}, but a row needs at least 1.")
+    opened = Store.open(store)
+    movies = [movie] if isinstance(movie, str) else movie
+    base = Request(
+        [str(Path(name).expanduser().absolute()) for name in movies],
+        recipe,
+        effort,
+        first_seed,
+        set or {},
+        str(Path(eval).absolute()),
+        store=str(opened.root),
+        device=device,
+        dask=dask,
+    )
+    rows = plan_rows(base, variants)
+    # Seed by seed, so that a table cut short has the same number of runs in each row.
+    trials = [
+        (row.variant, replace(row.request, seed=first_seed + offset, dask=None))
+        for offset in range(seeds)
+        for row in rows
+    ]
+    with recorded(opened, f"Ablations, {recipe}, {effort}") as record:
+        run = Run(record)
+        progress = publish.Progress(run)
+
+        def advance(done: int, total: int) -> None:
+            progress.update(done / total, f"{done} of {total} runs")
+
+        if dask:
+            results = spread(dask, _train_and_score, trials, advance)
+        else:
+            results = []
+            for trial in trials:
+                results.append(_train_and_score(*trial))
+                advance(len(results), len(trials))
+        if all("error" in result for result in results):
+            raise InputError(results[0]["error"])
+        summaries = [_summarise(row, results[at :: len(rows)]) for at, row in enumerate(rows)]
+        text = as_markdown(summaries)
+        publish.page(run, "ablations", text)
+        return {"recipe": recipe, "effort": effort, "rows": summaries, "table": text}
+
+
+def as_markdown(rows: list[dict[str, Any]]) -> str:
+    def cells(row: dict[str, Any]) -> list[object]:
+        scores = [
+            "failed"
+            if row[name] is None
+            else f"{row[name]:.2f}"
+            + ("" if row[f"{name}_deviation"] is None else f" ({row[f'{name}_deviation']:.2f})")
+            for name in METRICS
+        ]
+        runs = f"{row['seeds']}" + (f" of {len(row['runs'])}" * (row["seeds"] < len(row["runs"])))
+        return [row["variant"], literal(row["movie"]), runs, *scores, row["published_auc"]]
+
+    header = ["Variant", "Movie", "Seeds", "AUC", "Precision", "Paper's AUC, OTB-2015"]
+    return table(header, map(cells, rows))
+
+
+def _train_and_score(variant: str, request: Request) -> dict[str, Any]:
+    """A variant may well diverge or find no pairs. That is a result, and the others go on."""
+    try:
+        summary = train(**asdict(request), check=False)
+    except InputError as error:
+        say(f"{variant} on {request.title} failed: {error}")
+        return {"seed": request.seed, "error": str(error)}
+    scores = {name: summary["evaluation"][name] for name in METRICS}
+    say(f"{variant} on {request.title}: AUC {scores['auc']:.2f}")
+    return {"seed": request.seed, **scores, "weights": summary["weights"]}
+
+
+def _summarise(row: Row, results: list[dict[str, Any]]) -> dict[str, Any]:
+    scored = [result for result in results if "error" not in result]
+    summary: dict[str, Any] = {
+        "variant": row.variant,
+        "movie": Path(row.request.movie[0]).name,
+        "seeds": len(scored),
+    }
+    for name in METRICS:
+        values = [result[name] for result in scored]
+        summary[name] = mean(values) if values else None
+        summary[f"{name}_deviation"] = stdev(values) if len(values) > 1 else None
+    return summary | {"published_auc": row.published or None, "runs": results}
