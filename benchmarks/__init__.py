@@ -1,0 +1,1 @@
+"""Times each stage and interface beside a baseline. See docs/benchmarks.md."""
