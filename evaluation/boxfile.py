@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ultracker.evaluation.regions import as_polygons
+from ultracker.evaluation.regions import as_polygons, present
 from ultracker.evaluation.runs import Mark
 from ultracker.model.errors import InputError
 
@@ -51,10 +51,13 @@ def read(path: Path, *, origin: int, target: int | None = None) -> BoxFile:
         return BoxFile(shifted(regions, -origin), marks)
     columns = _by_name(path, header, rows, target)
     from_track = set(TRACK_COLUMNS[:3]) <= set(header)
+    regions, lost = _regions(path, columns), columns.get("lost")
+    if not present(regions).any():
+        raise InputError(f"{path} has no boxes: every row has an empty or NaN coordinate.")
     return BoxFile(
-        shifted(_regions(path, columns), 0 if from_track else -origin),
-        np.full(len(next(iter(columns.values()))), Mark.TRACKED),
-        columns["lost"] > 0 if "lost" in columns else None,
+        shifted(regions, 0 if from_track else -origin),
+        np.full(len(regions), Mark.TRACKED),
+        None if lost is None or np.isnan(lost).all() else lost > 0,
         int(columns["frame"][0]) if from_track else 0,
     )
 
@@ -82,7 +85,7 @@ def _rows(path: Path) -> tuple[list[str], list[Row]]:
         cells = _cells(line)
         if not rows and cells[-4:] == list("0123") and cells[:-4] in ([], [""]):
             cells[-4:] = "xywh"  # pandas heads unnamed columns with their numbers
-        comment = re.match(r"\s*#(?!N/A)", line) and not _names_a_box(_headings(cells))
+        comment = re.match(r"\s*(#(?!N/A)|```)", line) and not _names_a_box(_headings(cells))
         if comment or not any(cells):
             continue
         if re.match(r"m\d+,\d", line):

@@ -65,6 +65,7 @@ def test_an_absent_target_keeps_its_row(read, header, row):
         ("1,234;2;3;4\n", "could be 1.234 or 1234"),
         ("1,2,3,4\n".encode("utf-16"), "UTF-8"),
         ("m10,20,5,5,3,2,1\n", "masks"),
+        ("x,y,w,h\n1,2,3,\n", "empty or NaN coordinate"),
         ("x,y\n1,2\n", "expected x, y, w and h"),
         ("x,y,w,h\n1,2,3\n", "3 values under 4 headings"),
         ("x,y,w,h,x\n1,2,3,4,5\n", "twice"),
