@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from ultracker.model.settings import Settings
+from ultracker.model.traca.config import TracaFilterSettings, TracaNetSettings
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Pixels = Annotated[int, Field(ge=16, le=1024)]
@@ -27,7 +28,7 @@ class CompactNetSettings(Settings):
     channels: PositiveInt = 32
 
 
-NetworkSettings = Annotated[DCFNetSettings | CompactNetSettings, Field(discriminator="kind")]
+NetworkSettings = Annotated[DCFNetSettings | CompactNetSettings | TracaNetSettings, Field(discriminator="kind")]
 
 
 class ViewSettings(Settings):
@@ -67,7 +68,9 @@ class TrackerSettings(Settings):
     """The online tracker."""
 
     view: ViewSettings = ViewSettings()
-    filter: PlainFilterSettings = PlainFilterSettings()
+    filter: PlainFilterSettings | TracaFilterSettings = Field(
+        PlainFilterSettings(), discriminator="kind"
+    )
     pyramid: PyramidSettings = PyramidSettings()
     size_limit: Annotated[float, Field(ge=1)] = 5.0
     """A side stays within this factor of its first length, either way."""

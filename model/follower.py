@@ -9,6 +9,7 @@ from ultracker.model.filters import PlainFilter, State
 from ultracker.model.fourier import find_peaks
 from ultracker.model.frames import Frames
 from ultracker.model.networks import Network
+from ultracker.model.traca.filters import TracaFilter
 from ultracker.model.view import View
 
 _FLAT_GREY_LEVELS = 3
@@ -20,7 +21,11 @@ class Follower:
     def __init__(self, network: Network, settings: TrackerSettings, device: torch.device) -> None:
         self.settings = settings
         self.view = View(network, settings.view).to(device).eval()
-        self.filter = PlainFilter(settings.filter, self.view)
+        self.filter = (
+            TracaFilter(settings.filter, self.view)
+            if settings.filter.kind == "traca"
+            else PlainFilter(settings.filter, self.view)
+        )
         pyramid = settings.pyramid
         levels = torch.arange(pyramid.scales, device=device) - (pyramid.scales - 1) // 2
         self.zooms = pyramid.step**levels
@@ -34,13 +39,15 @@ class Follower:
             "extent": self.view.extent(boxes),
             "confidence": torch.ones_like(boxes[:, 0]),
         }
-        return state | self.filter.start(self.view(self._crop(state, frames)))
+        crops = self._crop(state, frames)
+        state |= self._meet(state, crops)
+        return state | self.filter.start(self._see(state, crops))
 
     def locate(self, state: State, frames: Frames) -> State:
         """The state with each target's box and confidence in its next frame."""
         count = len(state["box"])
         crops = self._crop(state, frames, self.zooms)
-        responses = self.filter.respond(state, self.view(crops).unflatten(0, (count, -1)))
+        responses = self.filter.respond(state, self._see(state, crops).unflatten(0, (count, -1)))
         maps = self.view.fourier.inverse(responses.flatten(0, 1), fine=True)
         heights, shifts = find_peaks(maps[:, 0])
         height, level = (heights.view(count, -1) * self.penalties).max(1)
@@ -63,8 +70,17 @@ class Follower:
     def step(self, state: State, frames: Frames) -> State:
         """Locate each target, then learn how it looks now."""
         state = self.locate(state, frames)
-        spectrum = self.view(self._crop(state, frames))
+        spectrum = self._see(state, self._crop(state, frames))
         return state | self.filter.learn(state, spectrum, state["confidence"] > 0)
+
+    def _meet(self, state: State, crops: Tensor) -> State:
+        """Whatever `_see` needs to know of each target, from its first crop."""
+        return {}
+
+    def _see(self, state: State, crops: Tensor) -> Tensor:
+        """The spectra of the features of (N * K, 3, S, S) crops."""
+        spectra: Tensor = self.view(crops)
+        return spectra
 
     def _crop(self, state: State, frames: Frames, zooms: Tensor | None = None) -> Tensor:
         sizes = (state["box"][:, 2:] / state["extent"])[:, None]

@@ -1,5 +1,8 @@
 """Feature networks: (N, 3, H, W) RGB crops from 0 to 255 in, (N, C, h, w) features out."""
 
+from collections.abc import Callable
+from typing import Any, TypeVar
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -7,6 +10,8 @@ from torch.nn import functional
 from ultracker.model.config import CompactNetSettings, DCFNetSettings, NetworkSettings
 
 MEAN_COLOUR = (123.0, 117.0, 104.0)
+
+Module = TypeVar("Module", bound=nn.Module)
 
 
 class Network(nn.Module):
@@ -73,11 +78,23 @@ class CompactNet(Network):
 
 def build_network(settings: NetworkSettings, seed: int = 0) -> Network:
     """A network with He's random weights, drawn from `seed` alone."""
+    from ultracker.model.traca.network import TracaNet  # which builds on this module
+
+    kinds: dict[str, Callable[[Any], Network]] = {
+        "dcfnet": DCFNet,
+        "compact": CompactNet,
+        "traca": TracaNet,
+    }
+    return randomised(lambda: kinds[settings.kind](settings), seed)
+
+
+def randomised(build: Callable[[], Module], seed: int) -> Module:
+    """What `build` returns, channels last, with He's random weights drawn from `seed` alone."""
     with torch.random.fork_rng(devices=[]):  # leaves the caller's random state alone
-        network = DCFNet(settings) if settings.kind == "dcfnet" else CompactNet(settings)
+        network = build()
     generator = torch.Generator().manual_seed(seed)
     for layer in network.modules():
-        if isinstance(layer, nn.Conv2d):
+        if isinstance(layer, nn.Conv2d | nn.Linear):
             nn.init.kaiming_normal_(layer.weight, generator=generator)
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)

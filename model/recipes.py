@@ -14,6 +14,7 @@ from ultracker.model.config import (
 )
 from ultracker.model.errors import InputError
 from ultracker.model.settings import Settings
+from ultracker.model.traca.config import CompressionSettings, TracaFilterSettings, TracaNetSettings
 
 
 class Recipe(Settings):
@@ -23,7 +24,15 @@ class Recipe(Settings):
     schedule: ScheduleSettings = ScheduleSettings()
     mining: MiningSettings = MiningSettings()
     training: TrainingSettings = TrainingSettings()
+    compression: CompressionSettings | None = None
+    """TRACA's, which it has in place of mining and training."""
     tracker: TrackerSettings = TrackerSettings()
+
+    def flat(self) -> dict[str, Any]:
+        """Only the settings that this recipe reads, so that a change to another is refused."""
+        unread = ("mining.", "training.", "schedule.rounds", "schedule.epochs")
+        prefixes = unread if self.compression else "compression"
+        return {key: value for key, value in super().flat().items() if not key.startswith(prefixes)}
 
     def round_count(self, shots: int) -> int:
         rounds_per_epoch = ceil(shots / self.mining.shots_per_round)
@@ -62,19 +71,33 @@ _PLUS = Recipe(network=CompactNetSettings()).override(
         "tracker.view.pixels": 128,
     }
 )
+_TRACA = Recipe(
+    network=TracaNetSettings(),
+    compression=CompressionSettings(),
+    tracker=TrackerSettings(filter=TracaFilterSettings()),
+).override({"schedule.start_frames": 600, "tracker.view.pixels": 128})
+_TRACA_SMOKE = {"start_frames": 8, "samples": 16, "network.experts": 2, "context_steps": 5}
+_TRACA_FULL = {"start_frames": None, "samples": 12000, "base.epochs": 10, "expert.epochs": 30}
 _SMOKE = _scale(start_frames=8, rounds=2, shots=1, proposals=6, steps=3, batch=4)
 _STANDARD = _scale(start_frames=600, rounds=6, shots=48, proposals=32, steps=300, batch=32)
 
 _TABLE: dict[str, dict[str, Recipe]] = {
     "paper": {
         "smoke": _PAPER.override(_SMOKE),
-        "standard": _PAPER.override(_STANDARD),
+        "standard": _PAPER.override(
+            _scale(start_frames=600, rounds=6, shots=24, proposals=24, steps=250, batch=16)
+        ),
         "full": _PAPER,
     },
     "plus": {
         "smoke": _PLUS.override(_SMOKE),
         "standard": _PLUS.override(_STANDARD),
         "full": _PLUS,
+    },
+    "traca": {
+        "smoke": _TRACA.override(_TRACA_SMOKE | {"base.epochs": 1, "expert.epochs": 1}),
+        "standard": _TRACA,
+        "full": _TRACA.override(_TRACA_FULL),
     },
 }
 RECIPES = tuple(_TABLE)

@@ -15,6 +15,7 @@ from ultracker.model.follower import Follower
 from ultracker.model.frames import Frames, Image, pixel_rows
 from ultracker.model.inputs import Box, as_box, as_image
 from ultracker.model.replay import Replay
+from ultracker.model.traca.follower import TracaFollower
 from ultracker.model.weights import Weights
 
 
@@ -58,7 +59,8 @@ class MultiTracker(_Loadable):
         reuse_freed_memory()
         self.device = pick_device(device)
         self.settings = weights.tracker
-        self._follower = Follower(weights.network(), weights.tracker, self.device)
+        follower = TracaFollower if weights.architecture.kind == "traca" else Follower
+        self._follower = follower(weights.network(), weights.tracker, self.device)
         crop_bytes = self._follower.view.feature_bytes
         self._batch = batch_size(self.device, crop_bytes * weights.tracker.pyramid.scales)
         self._state: State = {}
