@@ -68,7 +68,7 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is over {MAX_BYTES >> 20} MB, the limit for a box file.")
     text = path.read_text("utf-8-sig", errors="replace")
     if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text. Save it as plain CSV or UTF-8, not UTF-16.")
+        raise InputError(f"{path} is not text in UTF-8, as a box file must be. Save it as CSV.")
     return text
 
 

@@ -23,13 +23,19 @@ def load(path: Path, *, only: Sequence[str] = (), need_frames: bool = True) -> l
     """
     if not path.exists():
         raise InputError(f"There is no data set at {path}.")
-    targets = _in_folder(path, _DEPTH) if path.is_dir() else _in_file(path)
+    wanted = _wanted(only)
+    targets = _in_folder(path, _DEPTH, wanted) if path.is_dir() else _in_file(path)
+    targets = [target for target in targets if not only or key(target.name) in wanted]
+    if missing := sorted(wanted - {key(target.name) for target in targets}):
+        raise InputError(
+            f"{path} has no target named {listed(missing)}. A target is named like its folder or"
+            f" label file (Jogging-1, if there are two); the subsets are {', '.join(SUBSETS)}."
+        )
     if not targets:
         raise InputError(
             f"Found no labelled sequence in {path}. Expected NAME.mp4 beside NAME.txt, or OTB, VOT,"
             " GOT-10k or LaSOT as downloaded, with a groundtruth file in each sequence's folder."
         )
-    targets = _select(targets, only, path) if only else targets
     for name, count in Counter(target.name for target in targets).items():
         if count > 1:
             files = [target.truth_file for target in targets if target.name == name]
@@ -67,16 +73,23 @@ def _in_file(path: Path) -> list[Target]:
     return _pairs([path], _named(path, VIDEO_SUFFIXES))
 
 
-def _in_folder(folder: Path, depth: int) -> list[Target]:
+def _in_folder(folder: Path, depth: int, wanted: set[str]) -> list[Target]:
     if layouts.truth_files(folder):
-        return layouts.sequence_folder(folder)
+        # LaSOT's test set is a fifth of its 3.5 million frames, so the rest is never listed.
+        name = key(folder.resolve().name)
+        needed = not wanted or any(f"{other}-".startswith(f"{name}-") for other in wanted)
+        return layouts.sequence_folder(folder) if needed else []
     labels = [f for f in list_files(folder, BOX_SUFFIXES) if f.stem.lower() not in _NOT_LABELS]
     videos = list_files(folder, VIDEO_SUFFIXES)
     if labels and videos:
         return _pairs(labels, videos)
-    nested = [t for child in _children(folder) if depth for t in _in_folder(child, depth - 1)]
-    # Box files with no video are the truth only in the very folder that was named.
-    return nested or (_pairs(labels, videos) if depth == _DEPTH else [])
+    children = _children(folder) if depth else []
+    nested = [target for child in children for target in _in_folder(child, depth - 1, wanted)]
+    if nested or depth < _DEPTH:
+        return nested
+    # Labels with no frames are the truth only in the very folder that was named.
+    whole = [target for file in sorted(folder.glob("VOT*.json")) for target in _in_file(file)]
+    return whole or _pairs(labels, videos)
 
 
 def _children(folder: Path) -> list[Path]:
@@ -104,17 +117,14 @@ def _named(path: Path, suffixes: Iterable[str]) -> list[Path]:
     return [other for other in list_files(path.parent, set(suffixes)) if other.stem == path.stem]
 
 
-def _select(targets: list[Target], only: Sequence[str], path: Path) -> list[Target]:
+def _wanted(only: Sequence[str]) -> set[str]:
     wanted: set[str] = set()
     for name in only:
         names = _lines(Path(name)) if Path(name).is_file() else [name]
-        wanted |= SUBSETS.get(name) or set(map(key, names))
-    if missing := sorted(wanted - {key(target.name) for target in targets}):
-        raise InputError(
-            f"{path} has no target named {listed(missing)}. It has"
-            f" {listed([target.name for target in targets])}; the subsets are {', '.join(SUBSETS)}."
-        )
-    return [target for target in targets if key(target.name) in wanted]
+        if not names:
+            raise InputError(f"{name} is empty; expected one target's name a line.")
+        wanted |= SUBSETS.get(name) or {key(each.strip()) for each in names}
+    return wanted
 
 
 def _lines(path: Path) -> list[str]:

@@ -52,6 +52,14 @@ def test_lasot_and_got10k_mark_absent_frames_and_differ_in_origin(tmp_path, sequ
     assert tmp_path / "val/one/absence.label" in datasets.files([got10k])
 
 
+def test_a_file_of_names_leaves_other_sequences_unread(tmp_path, sequence):
+    sequence("cat/cat-1", 1, {"groundtruth.txt": "broken"})
+    sequence("cat/cat-10", 1, {"groundtruth.txt": ROW})
+    (tmp_path / "testing_set.txt").write_text("\ufeffcat-10 \r\n\r\n")
+    (target,) = datasets.load(tmp_path, only=[str(tmp_path / "testing_set.txt")])
+    assert target.name == "cat-10"
+
+
 def test_vot_follows_its_list(tmp_path, sequence):
     for name in ("ball", "spare"):
         sequence(name, 2, {"groundtruth.txt": "1,1,9,1,9,9,1,9\n" * 2}, images="color")
@@ -66,7 +74,7 @@ def test_vot_follows_its_list(tmp_path, sequence):
 def test_vot_as_one_json_file(tmp_path):
     path = tmp_path / "VOT2018.json"
     path.write_text(json.dumps({"ants1": {"gt_rect": [[1, 2, 3, 4]], "width": "9", "height": 8}}))
-    assert datasets.load(path, need_frames=False)[0].frame_size() == (9, 8)
+    assert datasets.load(tmp_path, need_frames=False)[0].frame_size() == (9, 8)
     path.write_text("[1]")
     with pytest.raises(InputError, match="gt_rect"):
         datasets.load(path)
