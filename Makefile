@@ -31,5 +31,5 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev,dask,decord,onnx]"
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev,dask,decord,onnx,traca]"
 	@touch $@ .venv/installed

@@ -2,7 +2,7 @@
 
 The variants learn from the first movie: full, no-grouping, no-forward-backward, no-incremental,
 proposal-nms, random-weights and grey. Each further movie adds a row of the full method. Runs share
-the store, so the same command resumes.
+the store, so the same command resumes. With --recipe traca, the variants are TRACA's studies.
 """
 
 import argparse
@@ -20,6 +20,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--variants", type=lambda text: text.split(","), metavar="A,B", help="default: all"
     )
+    parser.add_argument(
+        "--benchmark",
+        action="append",
+        metavar="DATASET",
+        help="for traca: more contexts to compare",
+    )
     pipeline.add_options(parser)
 
 
@@ -31,13 +37,12 @@ def run(args: argparse.Namespace) -> None:
         name: getattr(args, name)
         for name in ("movie", "eval", "recipe", "effort", "store", "device", "dask")
     } | {"set": dict(args.set)}
-    plan_rows(Request(**common), args.variants)  # a mistake should not wait for a server to start
+    studies = {"variants": args.variants, "benchmarks": args.benchmark}
+    plan_rows(Request(**common), **studies)  # a mistake should not wait for a server to start
     with pipeline.running_flows(args.store, own_prefect=args.own_prefect):
         from ultracker.flows.ablate import ablate
 
-        summary = ablate(
-            **common, seeds=args.seeds, first_seed=args.first_seed, variants=args.variants
-        )
+        summary = ablate(**common, seeds=args.seeds, first_seed=args.first_seed, **studies)
     if args.json:
         options.print_json(summary)
     else:

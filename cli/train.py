@@ -1,7 +1,8 @@
 """Learn a tracker from movies, with no labels.
 
 Finished stages are kept in the store, so the same command resumes a run that was stopped. The
-stages are decode, shots, proposals, mine, train, export and evaluate.
+stages are decode, shots, proposals, mine, train, export and evaluate. In place of mine and train,
+traca has features, base, clusters, experts and context.
 """
 
 import argparse
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("movie", nargs="+", metavar="MOVIE", help="a video, or a folder of them")
-    parser.add_argument("--recipe", help="paper or plus (default)")
+    parser.add_argument("--recipe", help="paper, plus (default) or traca")
     parser.add_argument("--seed", type=int, metavar="N", help="default: 0")
     parser.add_argument("--eval", metavar="DATASET", help="score the weights on this data set")
     parser.add_argument("--init", metavar="WEIGHTS", help="start from these weights")

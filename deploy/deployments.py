@@ -31,6 +31,7 @@ def deployments(store: Path, movies: Path) -> list[RunnerDeployment]:
             for name, entry in films.items()
         ),
         deploy(train, "movie", "Any movie, with the default recipe: pass -p movie=PATH."),
+        deploy(train, "traca", "Any movie, with TRACA: pass -p movie=PATH.", recipe="traca"),
         deploy(evaluate, "dataset", "Scores weights: pass -p dataset=PATH -p weights=FILE."),
         deploy(ablate, "tables", "The paper's tables: pass -p movie=PATH -p eval=DATASET."),
     ]

@@ -8,6 +8,7 @@ from typing import Any
 from prefect import flow
 
 from ultracker.flows import publish
+from ultracker.flows.contexts import compare_contexts
 from ultracker.flows.markdown import literal, table
 from ultracker.flows.request import Request
 from ultracker.flows.runs import recorded, say
@@ -30,6 +31,7 @@ def ablate(
     seeds: int = 5,
     first_seed: int = 0,
     variants: list[str] | None = None,
+    benchmarks: list[str] | None = None,
     set: dict[str, Any] | None = None,
     store: str | None = None,
     device: str | None = None,
@@ -40,11 +42,12 @@ def ablate(
     Args:
         movie: The variants learn from the first. Each further one adds a row of the full method.
         eval: The labelled data set to score on.
-        recipe: paper or plus.
+        recipe: paper, plus or traca.
         effort: smoke, standard or full.
         seeds: How many times each row is trained.
         first_seed: The seeds count up from this.
         variants: Which variants to run. By default, all.
+        benchmarks: For traca, data sets to compare contexts with, beside `eval` and the movies.
         set: Settings changed in every row.
         store: The store's folder.
         device: cpu, cuda or cuda:N. By default, CUDA when present.
@@ -65,7 +68,7 @@ def ablate(
         device=device,
         dask=dask,
     )
-    rows = plan_rows(base, variants)
+    rows = plan_rows(base, variants, benchmarks)
     # Seed by seed, so that a table cut short has the same number of runs in each row.
     trials = [
         (row.variant, replace(row.request, seed=first_seed + offset, dask=None))
@@ -89,12 +92,23 @@ def ablate(
         if all("error" in result for result in results):
             raise InputError(results[0]["error"])
         summaries = [_summarise(row, results[at :: len(rows)]) for at, row in enumerate(rows)]
-        text = as_markdown(summaries)
+        text = as_markdown(summaries, "OTB-2013" if base.settings.compression else "OTB-2015")
         publish.page(run, "ablations", text)
-        return {"recipe": recipe, "effort": effort, "rows": summaries, "table": text}
+        summary: dict[str, Any] = {
+            "recipe": recipe,
+            "effort": effort,
+            "rows": summaries,
+            "table": text,
+        }
+        if base.settings.compression:
+            weights = Path(next(result["weights"] for result in results if "error" not in result))
+            datasets = [eval, *(benchmarks or ())]
+            contexts = compare_contexts(replace(run, device=device), base, weights, datasets)
+            summary |= {"contexts": contexts, "table": f"{text}\n\n{contexts.pop('table')}"}
+        return summary
 
 
-def as_markdown(rows: list[dict[str, Any]]) -> str:
+def as_markdown(rows: list[dict[str, Any]], benchmark: str) -> str:
     def cells(row: dict[str, Any]) -> list[object]:
         scores = [
             "failed"
@@ -106,7 +120,7 @@ def as_markdown(rows: list[dict[str, Any]]) -> str:
         runs = f"{row['seeds']}" + (f" of {len(row['runs'])}" * (row["seeds"] < len(row["runs"])))
         return [row["variant"], literal(row["movie"]), runs, *scores, row["published_auc"]]
 
-    header = ["Variant", "Movie", "Seeds", "AUC", "Precision", "Paper's AUC, OTB-2015"]
+    header = ["Variant", "Movie", "Seeds", "AUC", "Precision", f"Paper's AUC, {benchmark}"]
     return table(header, map(cells, rows))
 
 

@@ -15,6 +15,9 @@ COSTS = {
     ("compact", "cpu"): (0.01, 0.012),
     ("dcfnet", "cuda"): (6e-5, 1e-4),
     ("compact", "cuda"): (2e-5, 5e-5),
+    # To describe one sample, and to fit one for an epoch. The GPU's are not measured.
+    ("traca", "cpu"): (0.02, 0.01),
+    ("traca", "cuda"): (1e-3, 3e-4),
 }
 
 
@@ -23,14 +26,6 @@ def seconds_left(request: Request, first: str, device: str) -> float:
     settings = request.settings
     videos = [probe(path, allow_truncated=True) for path in request.movies]
     shots = max(1, round(sum(video.seconds or 0 for video in videos) / SHOT_SECONDS))
-    frame_pairs = settings.mining.shots_per_round * settings.mining.pairs_per_shot
-    steps = settings.training.steps
-    trained = (
-        frame_pairs * settings.mining.keep if steps is None else steps * settings.training.batch
-    )
-    mining, training = COSTS[settings.network.kind, device]
-    rounds = settings.round_count(shots) if request.reaches("train") else 1
-    scale = rounds / (cores() ** 0.8 if device == "cpu" else 1)
     decoding = sum(
         (video.frames or 0) * (video.width * video.height / DECODED_PIXELS + FRAME_SECONDS)
         for video in videos
@@ -39,12 +34,32 @@ def seconds_left(request: Request, first: str, device: str) -> float:
     costs = {
         "decode": decoding / cores(),
         "proposals": settings.schedule.pool_size(shots) * searching / cores(),
-        "mine": scale * mining * frame_pairs * settings.mining.proposals,
-        "train": scale * training * trained,
     }
+    speed = cores() ** 0.8 if device == "cpu" else 1
+    costs |= {stage: cost / speed for stage, cost in _learning(request, shots, device).items()}
     first = {"initial": "mine", "train": "mine", "pictures": "shots"}.get(first, first)
     left = STAGES[STAGES.index(first) :] if first in STAGES else ()
     return sum(costs.get(stage, 0) for stage in left if request.reaches(stage))
+
+
+def _learning(request: Request, shots: int, device: str) -> dict[str, float]:
+    """Seconds for each of the recipe's own stages."""
+    settings = request.settings
+    if traca := settings.compression:
+        described, fitted = (cost * traca.samples for cost in COSTS["traca", device])
+        base, experts = fitted * traca.base.epochs, fitted * traca.expert.epochs
+        return {"features": described, "base": base, "experts": experts}
+    frame_pairs = settings.mining.shots_per_round * settings.mining.pairs_per_shot
+    steps = settings.training.steps
+    trained = (
+        frame_pairs * settings.mining.keep if steps is None else steps * settings.training.batch
+    )
+    mining, training = COSTS[settings.network.kind, device]
+    rounds = settings.round_count(shots) if request.reaches("train") else 1
+    return {
+        "mine": rounds * mining * frame_pairs * settings.mining.proposals,
+        "train": rounds * training * trained,
+    }
 
 
 def in_words(seconds: float) -> str:

@@ -13,13 +13,16 @@ from ultracker.model.recipes import DEFAULT_RECIPE, Recipe, recipe
 from ultracker.model.settings import Settings
 from ultracker.storage.digests import digest_file
 from ultracker.storage.layout import store_folder
+from ultracker.tasks.backbone import find_backbone
 from ultracker.tasks.files import WEIGHTS
 
-STAGES = ("decode", "shots", "proposals", "mine", "train", "export", "evaluate")
 ROUND_STAGES = ("mine", "train")
+TRACA_STAGES = ("features", "base", "clusters", "experts", "context")
+STAGES = ("decode", "shots", "proposals", *ROUND_STAGES, *TRACA_STAGES, "export", "evaluate")
 HEADLINE_SETTINGS = (
     *("decode.size", "schedule.start_frames", "schedule.rounds", "mining.shots_per_round"),
     *("mining.pairs_per_shot", "mining.proposals", "training.steps", "training.batch"),
+    *("compression.backbone", "compression.samples", "network.layer", "network.experts"),
 )
 MAX_SEED = 2**32 - 1
 
@@ -95,11 +98,20 @@ class Request:
             video.probe(path, allow_truncated=self.settings.decode.allow_truncated)
         if self.eval:
             datasets.load(Path(self.eval))
+        if self.settings.compression:
+            if self.init:
+                raise InputError("--init does not apply to traca, which starts from its backbone.")
+            if self.reaches("features"):
+                find_backbone(self.settings.compression.backbone)
         if self.init:
             from ultracker.model.checkpoint import Checkpoint
             from ultracker.model.weights import Weights
 
             Checkpoint.initial(self.settings.network, self.seed, Weights.load(self.init))
+        if self.device not in (None, "cpu"):  # only then is it worth loading torch
+            from ultracker.model.devices import pick_device
+
+            pick_device(self.device)
         if self.out:
             self._check_out(Path(self.out))
         if self.dask and not find_spec("prefect_dask"):
@@ -111,9 +123,11 @@ class Request:
 
     def _check_stages(self) -> None:
         rerun, _, number = (self.rerun or "").partition(":")
+        others = ROUND_STAGES if self.settings.compression else TRACA_STAGES
+        stages = [stage for stage in STAGES if stage not in others]
         for option, stage in (("rerun", self.rerun and rerun), ("until", self.until)):
-            if stage is not None and stage not in STAGES:
-                raise InputError(f"--{option} got {stage!r}, but stages are {', '.join(STAGES)}.")
+            if stage is not None and stage not in stages:
+                raise InputError(f"--{option} got {stage!r}, but stages are {', '.join(stages)}.")
             if stage == "evaluate" and not self.eval:
                 raise InputError(f"--{option} evaluate needs a data set: add --eval DATASET.")
         if ":" in (self.rerun or "") and not (

@@ -8,11 +8,11 @@ from typing import Any
 
 from prefect import flow, get_run_logger
 
-from ultracker.flows import estimate, publish
+from ultracker.flows import estimate, publish, rounds, traca
 from ultracker.flows.evaluate import evaluate_on, identify_dataset
 from ultracker.flows.films import find_copy
 from ultracker.flows.request import Request
-from ultracker.flows.rounds import Learned, Lesson, learn
+from ultracker.flows.rounds import Learned, Lesson
 from ultracker.flows.runs import recorded, say
 from ultracker.media import decode, proposals
 from ultracker.media.files import atomic_output
@@ -56,7 +56,7 @@ def train(
 
     Args:
         movie: A video file, a folder of them, or a list of either.
-        recipe: paper or plus.
+        recipe: paper, plus or traca.
         effort: smoke, standard or full.
         seed: Decides the initial weights, the pairs drawn and their augmentation.
         set: Changed settings, such as {"training.steps": 100}.
@@ -112,10 +112,11 @@ class Sources:
 def _run_stages(run: Run, request: Request, sources: Sources, check: bool) -> Summary:
     progress = publish.Progress(run)
     summary: Summary = {"weights": None}
-    material = _prepare(run, request, sources.movies, summary, progress)
+    material = prepare(run, request, sources.movies, summary, progress)
     if material and request.reaches("mine"):
         provenance = _provenance(request, sources)
         lesson = Lesson(request, material, summary["shots"], sources.init, provenance, progress)
+        learn = traca.learn if request.settings.compression else rounds.learn
         if learned := learn(run, lesson):
             summary["weights"] = str(learned.weights.folder / WEIGHTS)
             if check and request.reaches("evaluate"):
@@ -126,7 +127,7 @@ def _run_stages(run: Run, request: Request, sources: Sources, check: bool) -> Su
     return summary
 
 
-def _prepare(
+def prepare(
     run: Run, request: Request, movies: list[Source], summary: Summary, progress: publish.Progress
 ) -> Material | None:
     """The stages that all recipes share. None if the request stops before `proposals`."""

@@ -12,7 +12,10 @@ from av.video.stream import VideoStream
 
 from ultracker.model.errors import InputError
 
-ALLOW_TRUNCATED = "To train on the part that is there, pass --set allow_truncated=true."
+ALLOW_TRUNCATED = (
+    "To use the part that is there, pass --set allow_truncated=true to train,"
+    " or --allow-truncated to track."
+)
 _PLAYLISTS = (b"#EXTM3U", b"ffconcat", b"<MPD", b"[playlist]", b"m=video")
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg renders text files as video
 

@@ -28,7 +28,9 @@ class CompactNetSettings(Settings):
     channels: PositiveInt = 32
 
 
-NetworkSettings = Annotated[DCFNetSettings | CompactNetSettings | TracaNetSettings, Field(discriminator="kind")]
+NetworkSettings = Annotated[
+    DCFNetSettings | CompactNetSettings | TracaNetSettings, Field(discriminator="kind")
+]
 
 
 class ViewSettings(Settings):

@@ -73,7 +73,7 @@ class CompactNet(Network):
         for conv in (self.conv1, self.conv2, self.conv3):
             features = functional.relu_(conv(features))
         features = self.conv4(features)
-        return features * torch.rsqrt(features.square().mean(1, keepdim=True) + 1)
+        return torch.mul(features, torch.rsqrt(features.square().mean(1, keepdim=True) + 1))
 
 
 def build_network(settings: NetworkSettings, seed: int = 0) -> Network:

@@ -37,7 +37,7 @@ def draw_shots(job: Job, *, film: Artifact, shots: Artifact, cut_below: float) -
 
     kept = np.flatnonzero(~dropped)
     _, first, length = np.unique(table["shot"][kept], return_index=True, return_counts=True)
-    if middles := _spread_over(kept[first] + length // 2, 24):
+    if middles := spread_over(kept[first] + length // 2, 24):
         _save_sheet(job.folder / "2-shots.jpg", Footage([film]).read(middles), columns=8)
     return {}
 
@@ -45,7 +45,7 @@ def draw_shots(job: Job, *, film: Artifact, shots: Artifact, cut_below: float) -
 @stage("pictures")
 def draw_proposals(job: Job, *, material: Material) -> Facts:
     footage, starts = Footage(material.films), material.starts()
-    shown = [starts[index] for index in _spread_over(np.arange(len(starts)), 6)]
+    shown = [starts[index] for index in spread_over(np.arange(len(starts)), 6)]
     images = [draw_boxes(footage.frame(frame), boxes[:12]) for frame, _, boxes in shown]
     _save_sheet(job.folder / "proposals.jpg", images, columns=3)
     return {}
@@ -57,7 +57,7 @@ def draw_pairs(job: Job, *, films: list[Artifact], pairs: Artifact) -> Facts:
     footage, table = Footage(films), read_table(pairs.folder / PAIRS)
     ends = np.stack([table["frame_a"], table["frame_b"]], 1)
     firsts, seconds = [], []
-    for row in _spread_over(np.flatnonzero(table["kept"]), 3):
+    for row in spread_over(np.flatnonzero(table["kept"]), 3):
         rows = np.flatnonzero((ends == ends[row]).all(1))
         kept = rows[table["kept"][rows]][:3]
         worst = rows[np.argsort(table["score"][rows])][:2]
@@ -100,7 +100,7 @@ def _figure() -> "Figure":
     return Figure(figsize=(9.6, 2.6), dpi=100, layout="constrained")
 
 
-def _spread_over(values: np.ndarray, count: int) -> list[int]:
+def spread_over(values: np.ndarray, count: int) -> list[int]:
     """At most `count` of `values`, evenly spaced."""
     count = min(count, len(values))
     return [int(values[(2 * index + 1) * len(values) // (2 * count)]) for index in range(count)]

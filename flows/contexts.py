@@ -1,0 +1,50 @@
+"""TRACA's comparison of films and benchmarks, by the contexts that their targets fall in."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ultracker.flows import publish
+from ultracker.flows.evaluate import identify_dataset
+from ultracker.flows.markdown import literal, table
+from ultracker.flows.request import Request
+from ultracker.flows.train import prepare
+from ultracker.storage.sources import identify
+from ultracker.tasks.contexts import dataset_histogram, film_histogram
+from ultracker.tasks.run import Run
+
+
+def compare_contexts(
+    run: Run, request: Request, weights: Path, benchmarks: Sequence[str]
+) -> dict[str, Any]:
+    """Each film's and benchmark's histogram of chosen experts, and their correlations."""
+    trained = identify(run.store, weights)
+    histograms = []
+    for movie in request.movie:
+        alone = replace(request, movie=[movie])
+        sources = [identify(run.store, path) for path in alone.movies]
+        material = prepare(run, alone, sources, {}, publish.Progress(replace(run, dry=True)))
+        assert material is not None
+        histograms.append(film_histogram(run, weights=trained, material=material))
+    for benchmark in benchmarks:
+        dataset = identify_dataset(run.store, Path(benchmark))
+        histograms.append(dataset_histogram(run, weights=trained, dataset=dataset))
+
+    names = [Path(name).name for name in (*request.movie, *benchmarks)]
+    counts = [histogram.facts["counts"] for histogram in histograms]
+    # An even histogram, such as a single expert's, correlates with nothing.
+    matrix = [
+        [float(np.corrcoef(a, b)[0, 1]) if np.ptp(a) and np.ptp(b) else None for b in counts]
+        for a in counts
+    ]
+    shown = [literal(name) for name in names]
+    rows = (
+        [name, *(None if value is None else f"{value:.2f}" for value in row)]
+        for name, row in zip(shown, matrix, strict=True)
+    )
+    text = table(["Correlation of contexts", *shown], rows)
+    publish.page(run, "contexts", text)
+    return {"names": names, "histograms": counts, "correlations": matrix, "table": text}

@@ -1,0 +1,75 @@
+"""Fitting an expert to one target, on its first frame."""
+
+from copy import deepcopy
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ultracker.model.fourier import Fourier
+from ultracker.model.traca.autoencoder import AutoEncoder
+from ultracker.model.traca.config import TracaFilterSettings
+from ultracker.model.traca.filters import channel_filters, mean_energy
+
+_BLUR_SIGMAS = (0.5, 1.0, 1.5, 2.0)
+
+
+def seven_samples(crop: Tensor) -> Tensor:
+    """A (3, S, S) crop, four blurs of it and its two mirror images, as (7, 3, S, S)."""
+    index = torch.arange(crop.shape[-1], device=crop.device)
+    distances = (((index[:, None] - index) / sigma) ** 2 for sigma in _BLUR_SIGMAS)
+    kernels = [(-far / 2).masked_fill(far > 16, -torch.inf).softmax(1) for far in distances]
+    blurred = [kernel @ crop @ kernel.T for kernel in kernels]
+    return torch.stack([crop, *blurred, crop.flip(2), crop.flip(1)])
+
+
+def orthogonality_loss(
+    codes: Tensor, fourier: Fourier, label: Tensor, regulariser: float
+) -> Tensor:
+    """The mean squared cosine between the filters of two channels of (N, C, h, w) codes.
+
+    The paper solves these filters on maps flattened to one dimension, to suit a gradient derived
+    by hand. With autograd they can be the two-dimensional ones that will track.
+    """
+    spectrum = fourier(codes, window=True)
+    filters = channel_filters(spectrum, label, regulariser * mean_energy(fourier, spectrum))
+    # By Parseval's theorem, these vectors have the inner products of the filters in space.
+    weighted = torch.view_as_real(filters * fourier.multiplicity.sqrt())
+    vectors = functional.normalize(weighted.transpose(1, 2).flatten(2), dim=2, eps=1e-6)
+    channels = codes.shape[1]
+    return (vectors @ vectors.mT).triu(1).square().mean() * 2 * channels / max(1, channels - 1)
+
+
+@torch.inference_mode(False)
+@torch.enable_grad()
+def adapt(
+    expert: AutoEncoder,
+    features: Tensor,
+    fourier: Fourier,
+    label: Tensor,
+    settings: TracaFilterSettings,
+) -> AutoEncoder:
+    """A copy of `expert`, tuned to rebuild the samples' features from unlike channels."""
+    # Copies, as autograd cannot use tensors that were made in inference mode.
+    coder, fourier, features, label = deepcopy((expert, fourier, features, label))
+    rule = settings.adaptation
+    optimiser = torch.optim.Adam(coder.requires_grad_().parameters(), rule.learning_rate)
+    for _ in range(rule.steps):
+        codes = coder(features)
+        likeness = sum(orthogonality_loss(c, fourier, label, settings.regulariser) for c in codes)
+        optimiser.zero_grad()
+        (coder.error(codes, features) + rule.orthogonality * likeness).backward()
+        optimiser.step()
+    return coder.requires_grad_(False)
+
+
+def target_channels(codes: Tensor, extent: Tensor, count: int) -> Tensor:
+    """The `count` channels of (C, h, w) codes that lie most inside a central box.
+
+    `extent` is the box's (2,) share of the width and the height.
+    """
+    side = codes.shape[-1]
+    offsets = ((torch.arange(side, device=codes.device) + 0.5) / side - 0.5).abs()
+    across, down = offsets <= extent[:, None] / 2
+    inside: Tensor = (codes * (down[:, None] & across)).sum((1, 2))
+    return (inside / (codes.sum((1, 2)) + 1e-5)).argsort(descending=True, stable=True)[:count]

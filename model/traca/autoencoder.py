@@ -1,0 +1,88 @@
+"""The two-stage auto-encoder that compresses a backbone's features, and its training."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ultracker.model.chance import Chance
+from ultracker.model.errors import InputError
+from ultracker.model.traca.backbone import WIDTHS
+from ultracker.model.traca.config import FitSettings, NoiseSettings, TracaNetSettings
+
+
+class AutoEncoder(nn.Module):
+    """Two encoding convolutions, and two decoding ones that can start from either's output."""
+
+    def __init__(self, settings: TracaNetSettings) -> None:
+        super().__init__()
+        raw, hidden = WIDTHS[settings.layer], settings.hidden_channels
+        self.encode1 = nn.Conv2d(raw, hidden, 3, padding=1)
+        self.encode2 = nn.Conv2d(hidden, settings.channels, 3, padding=1)
+        self.decode2 = nn.Conv2d(settings.channels, hidden, 3, padding=1)
+        self.decode1 = nn.Conv2d(hidden, raw, 3, padding=1)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """(N, C, h, w) features to their codes after one stage and after two."""
+        shallow = self.encode1(features).relu_()
+        return shallow, self.encode2(shallow).relu_()
+
+    def error(self, codes: tuple[Tensor, Tensor], clean: Tensor) -> Tensor:
+        """The multi-stage loss: both codes' squared error, as a share of the features' power."""
+        shallow, deep = codes
+        rebuilt = self.decode1(shallow), self.decode1(self.decode2(deep).relu_())
+        errors = torch.stack([functional.mse_loss(each, clean) for each in rebuilt])
+        return errors.mean() / (clean.square().mean() + 1e-8)
+
+
+def add_noise(features: Tensor, settings: NoiseSettings, chance: Chance) -> Tensor:
+    """(N, C, h, w) features with positions exchanged and channels zeroed, anew for each sample."""
+    count, channels, height, width = features.shape
+    cells = features.flatten(2).mT
+    shuffled = chance.uniform(count, height * width).argsort(1)
+    pairs = shuffled[:, : 2 * int(settings.exchange * height * width / 2)]
+    chosen = pairs[..., None].expand(-1, -1, channels)
+    cells = cells.scatter(1, chosen, cells.gather(1, chosen.flip(1)))
+    rank = chance.uniform(count, 1, channels).argsort(2)
+    cells = cells * (rank >= round(settings.corruption * channels))
+    if settings.dropout:
+        cells = cells * chance.coin(1 - settings.dropout, *cells.shape) / (1 - settings.dropout)
+    return cells.mT.reshape(count, channels, height, width)
+
+
+def fit(
+    coder: AutoEncoder,
+    features: Tensor,
+    settings: FitSettings,
+    noise: NoiseSettings,
+    chance: Chance,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Tensor:
+    """Train `coder` in place to denoise (N, C, h, w) features. Returns each step's loss.
+
+    The features stay where they are, in any precision: only a batch goes to the device.
+    """
+    batches = [
+        batch
+        for _ in range(settings.epochs if len(features) else 0)
+        for batch in chance.uniform(len(features))
+        .argsort()
+        .to(features.device)
+        .split(settings.batch)
+    ]
+    # Adam, because the paper's SGD rates hold only for the scale of VGG-M's activations.
+    optimiser = torch.optim.Adam(coder.to(chance.device).parameters(), fused=True)
+    losses = torch.zeros(len(batches), device=chance.device)
+    for step, batch in enumerate(batches):
+        optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - step / len(batches))
+        clean = features[batch].to(chance.device).float()
+        loss = coder.error(coder(add_noise(clean, noise, chance)), clean)
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        losses[step] = loss.detach()
+        progress(step + 1, len(batches))
+    if not losses.isfinite().all():
+        raise InputError("The auto-encoder's loss turned NaN: lower its learning_rate.")
+    return losses.cpu()

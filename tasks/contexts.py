@@ -1,0 +1,72 @@
+"""What TRACA's contexts hold: a picture of each, and how often a set of targets falls in each."""
+
+from itertools import islice
+
+import numpy as np
+
+from ultracker.media.decode import to_jpeg
+from ultracker.media.draw import contact_sheet
+from ultracker.media.images import resize
+from ultracker.storage.artifacts import Artifact, Facts
+from ultracker.storage.sources import Source
+from ultracker.storage.tables import read_table
+from ultracker.tasks.files import CLUSTERS, SAMPLES
+from ultracker.tasks.footage import Footage
+from ultracker.tasks.material import Material
+from ultracker.tasks.pictures import spread_over
+from ultracker.tasks.stage import Job, stage
+
+SHOWN = 12
+FILM_SAMPLES = 1000
+FRAMES_PER_TARGET = 10
+
+
+@stage("pictures")
+def draw_clusters(
+    job: Job, *, films: list[Artifact], features: Artifact, clusters: Artifact
+) -> Facts:
+    """One sheet for each cluster that has members, in a folder named by its index."""
+    footage, samples = Footage(films), read_table(features.folder / SAMPLES)
+    members = read_table(clusters.folder / CLUSTERS)["cluster"]
+    for index in np.unique(members):
+        patches = []
+        for row in spread_over(np.flatnonzero(members == index), SHOWN):
+            x, y, w, h = samples["box"][row].astype(int)
+            patches.append(resize(footage.frame(samples["frame"][row])[y:, x:][:h, :w], (72, 72)))
+        sheet = contact_sheet(patches, columns=SHOWN, width=72)
+        (job.folder / str(index)).mkdir()
+        (job.folder / str(index) / "cluster.jpg").write_bytes(to_jpeg(sheet, 80))
+    return {}
+
+
+@stage("histogram")
+def film_histogram(job: Job, *, weights: Source, material: Material) -> Facts:
+    """How many of a film's best proposals each expert is chosen for."""
+    from ultracker.model.traca.samples import best_proposals, expert_counts
+    from ultracker.model.weights import Weights
+
+    samples = best_proposals(material.starts(), FILM_SAMPLES)
+    with job.on_device() as device:
+        read = Footage(material.films).read
+        return {"counts": expert_counts(Weights.load(weights.path), [(*samples, read)], device)}
+
+
+@stage("histogram")
+def dataset_histogram(job: Job, *, weights: Source, dataset: Source) -> Facts:
+    """The same for a data set's targets, each at a few frames spread over its sequence."""
+    from ultracker.evaluation import datasets
+    from ultracker.evaluation.regions import as_boxes
+    from ultracker.evaluation.targets import Target
+    from ultracker.model.traca.samples import Samples, expert_counts
+    from ultracker.model.weights import Weights
+
+    def samples(target: Target) -> Samples:
+        frames = spread_over(np.flatnonzero(target.startable), FRAMES_PER_TARGET)
+        numbered = enumerate(islice(target.frames(), frames[-1] + 1))
+        images = {number: image for number, image in numbered if number in frames}
+        boxes = as_boxes(target.truth)[frames]
+        return np.array(frames), boxes, lambda numbers: [images[number] for number in numbers]
+
+    with job.on_device() as device:
+        each = map(samples, datasets.load(dataset.path))
+        return {"counts": expert_counts(Weights.load(weights.path), each, device)}
