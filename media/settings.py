@@ -41,6 +41,6 @@ class ProposalSettings(Settings):
     size: int = Field(256, ge=64, le=2048, description="Longest side that Selective Search sees.")
     limit: int = Field(100, ge=1, description="Proposals kept for each frame.")
     overlap: float = Field(1, gt=0, le=1, description="IoU for NMS by objectness; 1 turns it off.")
-    min_side: float = Field(0.05, ge=0, le=1, description="As a share of the picture's short side.")
-    max_area: float = Field(0.2, gt=0, le=1, description="As a share of the picture's area.")
+    min_side: float = Field(0.05, ge=0, le=1, description="As a share of the frame's short side.")
+    max_area: float = Field(0.2, gt=0, le=1, description="As a share of the frame's area.")
     max_aspect: float = Field(3, ge=1, description="Long side over short side.")
