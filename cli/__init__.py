@@ -1,0 +1,1 @@
+"""Arguments in, messages out. Heavy imports wait until a command runs."""

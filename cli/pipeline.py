@@ -1,6 +1,7 @@
 """What the commands that run flows share: their options, their server and their progress bars."""
 
 import argparse
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -42,18 +43,21 @@ def running_flows(store: str | None, *, own_prefect: bool = False) -> Iterator[N
     from ultracker.storage.layout import Store
     from ultracker.tasks.run import watched_by
 
+    opened = Store.open(store)
     with (
-        connected(Store.open(store), own_prefect=own_prefect, meanwhile=_load_flows),
+        connected(opened, own_prefect=own_prefect, meanwhile=_load_flows),
         options.progress_display() as display,
         watched_by(_Terminal(display)),
     ):
-        from httpx import TransportError
+        from httpx import HTTPError
 
         try:
             yield
-        except TransportError as error:
+        except HTTPError as error:
+            free = shutil.disk_usage(opened.root).free
+            cause = f"the disk that holds {opened.root} is full" if free < 1e7 else repr(error)
             raise InputError(
-                f"Lost the Prefect server ({error!r}). Run again: finished work is kept."
+                f"The Prefect server failed: {cause}. Run again: finished work is kept."
             ) from None
 
 

@@ -1,0 +1,1 @@
+"""The Prefect server, its deployments, and files for running them as services."""

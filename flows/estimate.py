@@ -3,6 +3,7 @@
 from ultracker.flows.request import STAGES, Request
 from ultracker.media.video import probe
 from ultracker.media.workers import cores
+from ultracker.tasks.run import NotStored
 
 DECODED_PIXELS = 150e6  # a second, on each core
 FRAME_SECONDS = 0.003  # to store a frame, on one core
@@ -21,8 +22,8 @@ COSTS = {
 }
 
 
-def seconds_left(request: Request, first: str, device: str) -> float:
-    """From the stage `first` on, with no round finished."""
+def seconds_left(request: Request, gap: NotStored, device: str) -> float:
+    """From the first gap in the store on."""
     settings = request.settings
     videos = [probe(path, allow_truncated=True) for path in request.movies]
     shots = max(1, round(sum(video.seconds or 0 for video in videos) / SHOT_SECONDS))
@@ -36,13 +37,14 @@ def seconds_left(request: Request, first: str, device: str) -> float:
         "proposals": settings.schedule.pool_size(shots) * searching / cores(),
     }
     speed = cores() ** 0.8 if device == "cpu" else 1
-    costs |= {stage: cost / speed for stage, cost in _learning(request, shots, device).items()}
-    first = {"initial": "mine", "train": "mine", "pictures": "shots"}.get(first, first)
+    learning = _learning(request, shots, device, (gap.round or 1) - 1)
+    costs |= {stage: cost / speed for stage, cost in learning.items()}
+    first = {"initial": "mine", "train": "mine", "pictures": "shots"}.get(gap.stage, gap.stage)
     left = STAGES[STAGES.index(first) :] if first in STAGES else ()
     return sum(costs.get(stage, 0) for stage in left if request.reaches(stage))
 
 
-def _learning(request: Request, shots: int, device: str) -> dict[str, float]:
+def _learning(request: Request, shots: int, device: str, rounds_done: int) -> dict[str, float]:
     """Seconds for each of the recipe's own stages."""
     settings = request.settings
     if traca := settings.compression:
@@ -55,7 +57,7 @@ def _learning(request: Request, shots: int, device: str) -> dict[str, float]:
         frame_pairs * settings.mining.keep if steps is None else steps * settings.training.batch
     )
     mining, training = COSTS[settings.network.kind, device]
-    rounds = settings.round_count(shots) if request.reaches("train") else 1
+    rounds = max(1, settings.round_count(shots) - rounds_done) if request.reaches("train") else 1
     return {
         "mine": rounds * mining * frame_pairs * settings.mining.proposals,
         "train": rounds * training * trained,

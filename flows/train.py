@@ -92,7 +92,7 @@ def train(
         try:
             _run_stages(replace(run, dry=True), request, sources, check)
         except NotStored as gap:
-            _announce(request, gap.stage)
+            _announce(request, gap)
         summary = _run_stages(run, request, sources, check)
         publish.files(run)
         record.update(weights=summary["weights"])
@@ -191,7 +191,7 @@ def _provenance(request: Request, sources: Sources) -> dict[str, Any]:
     }
 
 
-def _announce(request: Request, first: str) -> None:
+def _announce(request: Request, gap: NotStored) -> None:
     """Only a run with work to do loads torch."""
     device, where = "cpu", ""
     if request.reaches("mine"):
@@ -202,9 +202,7 @@ def _announce(request: Request, first: str) -> None:
             say(warning)
         chosen = pick_device(request.device)
         device, where = chosen.type, f" on {chosen}"
-    say(
-        f"Estimated time{where}: {estimate.in_words(estimate.seconds_left(request, first, device))}"
-    )
+    say(f"Estimated time{where}: {estimate.in_words(estimate.seconds_left(request, gap, device))}")
 
 
 def _copy_out(weights: Path, out: Path, request: Request) -> str:

@@ -1,0 +1,1 @@
+"""The artifact store: keys, manifests, locks, and the Parquet and Zarr schemas."""

@@ -31,9 +31,9 @@ class Run:
 class NotStored(Exception):
     """A dry run reached something that has to be computed."""
 
-    def __init__(self, stage: str) -> None:
+    def __init__(self, stage: str, round: int | None) -> None:
         super().__init__(stage)
-        self.stage = stage
+        self.stage, self.round = stage, round
 
 
 class Audience(Protocol):

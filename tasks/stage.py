@@ -96,7 +96,7 @@ class Stage(Generic[Inputs]):
         if run.dry:
             if found := self.find(run, inputs):
                 return found
-            raise NotStored(self.name)
+            raise NotStored(self.name, run.round)
 
         def call() -> Any:
             artifact, computed = self.obtain(run, inputs)
@@ -132,7 +132,10 @@ class Stage(Generic[Inputs]):
         """The artifact, and whether it had to be computed. `body` stands in for the stage's."""
         if found := self.find(run, inputs):
             return found, False
-        with _explaining_a_full_disk(run), artifacts.drafting(run.store, self.key(inputs)) as draft:
+        key = self.key(inputs)
+        if (watcher := audience.get()) and run.store.is_held(key):
+            watcher.say(f"Waiting for another run, which is computing this {self.name} stage.")
+        with _explaining_a_full_disk(run), artifacts.drafting(run.store, key) as draft:
             if found := self.find(run, inputs):  # another process made it while we waited
                 return found, False
             job = Job(run, draft.folder, self.label(run))

@@ -32,7 +32,7 @@ def spread(
     def call(arguments: Sequence[Any]) -> Output:
         return function(*arguments)
 
-    remote = as_task(call, function.__name__, "on Dask")
+    remote = as_task(call, function.__name__, function.__name__.replace("_", " ").strip())
     results = []
     with DaskTaskRunner(address=address) as runner:
         futures = [runner.submit(remote, {"arguments": quote(each)}) for each in calls]

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 # Prefect reads these on import, and must neither call out nor touch the developer's own profile.
@@ -31,6 +32,8 @@ os.environ.update(
 CHECKOUT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 PATIENCE = 600  # seconds; only a hang comes near it
+
+STAGES = "decode", "shots", "proposals", "mine", "train", "export", "evaluate"
 
 # Four chunks of film, and two rounds of very little.
 TINY = {"decode.chunk_seconds": 0.75, "proposals.size": 96, "schedule.start_frames": 4}
@@ -192,3 +195,11 @@ def no_quiet_wait(monkeypatch):
 
 def computed(summary):
     return [stage for stage, state in summary["stages"].items() if state == "computed"]
+
+
+def is_alive(process):
+    """For a `psutil.Process`. An orphan that nobody reaps has still ended."""
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -1,0 +1,13 @@
+# From the checkout's root: docker build -f deploy/Dockerfile -t ultracker .
+FROM python:3.12-slim
+
+ENV DO_NOT_TRACK=1 PREFECT_SERVER_ANALYTICS_ENABLED=false ULTRACKER_STORE=/store
+
+COPY . /source
+RUN pip install --no-cache-dir -c /source/constraints.txt "/source[dask]" \
+    && useradd --create-home ultracker \
+    && install -d -o ultracker /store
+
+USER ultracker
+WORKDIR /home/ultracker
+CMD ["ultracker", "--help"]
