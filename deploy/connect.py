@@ -113,7 +113,7 @@ def server(
                     stdin=lifeline,
                     stdout=log,
                     stderr=log,
-                    start_new_session=True,  # it must outlast Ctrl-C, to record the run's end
+                    process_group=0,  # it must outlast Ctrl-C, to record the run's end
                 )
 
     supervisor = threading.Thread(target=supervise, daemon=True)

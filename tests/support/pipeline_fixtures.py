@@ -81,7 +81,7 @@ def background(words, log, *, env=None, cwd=None):
             stdin=subprocess.DEVNULL,
             stdout=file,
             stderr=file,
-            start_new_session=True,
+            process_group=0,
         )
     try:
         yield process
