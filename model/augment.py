@@ -8,7 +8,7 @@ from torch import Tensor
 from ultracker.model.boxes import around, centres
 from ultracker.model.chance import Chance
 from ultracker.model.config import AugmentSettings
-from ultracker.model.frames import Frames
+from ultracker.model.frames import Frames, ticks
 from ultracker.model.view import View
 
 
@@ -53,9 +53,11 @@ def cut_pairs(
 
 def _swap_background(crops: Tensor, shift: Tensor, extent: Tensor, chosen: Tensor) -> Tensor:
     """In the chosen (N, 3, S, S) crops, keep a soft disc at the target and borrow the rest."""
-    side = crops.shape[-1]
-    ticks = (torch.arange(side, device=crops.device) + 0.5) / side - 0.5
-    x, y = ((ticks - shift[..., None]) / extent[..., None]).square().unbind(1)
+    x, y = (
+        ((ticks(crops.shape[-1], crops.device) - shift[..., None]) / extent[..., None])
+        .square()
+        .unbind(1)
+    )
     radius = (x[:, None, :] + y[:, :, None]).sqrt()
     outside = ((radius - 0.5) / 0.2).clamp(0, 1) * chosen[:, None, None]
     return crops.lerp(crops.roll(1, 0), outside[:, None])

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from ultracker.model.settings import Settings
+from ultracker.model.plus.config import PlusFilterSettings
+from ultracker.model.settings import Settings, Share
 from ultracker.model.traca.config import TracaFilterSettings, TracaNetSettings
 
-Share = Annotated[float, Field(ge=0, le=1)]
 Pixels = Annotated[int, Field(ge=16, le=1024)]
 
 
@@ -70,7 +70,7 @@ class TrackerSettings(Settings):
     """The online tracker."""
 
     view: ViewSettings = ViewSettings()
-    filter: PlainFilterSettings | TracaFilterSettings = Field(
+    filter: PlainFilterSettings | PlusFilterSettings | TracaFilterSettings = Field(
         PlainFilterSettings(), discriminator="kind"
     )
     pyramid: PyramidSettings = PyramidSettings()

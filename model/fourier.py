@@ -23,6 +23,7 @@ class Fourier(nn.Module):
     windowed_across: Tensor
     back_down: Tensor
     back_across: Tensor
+    fine_shifts: Tensor
     fine_down: Tensor
     fine_across: Tensor
     vertical: Tensor
@@ -47,7 +48,8 @@ class Fourier(nn.Module):
         index = torch.arange(cells, dtype=torch.float64)
         hann = torch.sin(pi * (index + 0.5) / cells) ** 2
         down, across = matrices(index / cells)
-        fine_down, fine_across = matrices(torch.arange(4.0 * band).double() / (4 * band) - 0.5)
+        fine_shifts = torch.arange(4.0 * band, dtype=torch.float64) / (4 * band) - 0.5
+        fine_down, fine_across = matrices(fine_shifts)
         back = multiplicity.repeat_interleave(2) / cells**2
         for name, value in {
             "down": down,
@@ -56,6 +58,7 @@ class Fourier(nn.Module):
             "windowed_across": across.flatten(1) * hann.repeat(2)[:, None],
             "back_down": down.T * back,
             "back_across": across.flatten(1),
+            "fine_shifts": fine_shifts,
             "fine_down": fine_down.T * back,
             "fine_across": fine_across.flatten(1),
             "vertical": vertical[:, None, None],
@@ -66,10 +69,6 @@ class Fourier(nn.Module):
 
     def forward(self, maps: Tensor, *, window: bool = False) -> Tensor:
         """(N, C, cells, cells) maps to their spectrum, optionally under a Hann window."""
-        return torch.view_as_complex(self.real_spectrum(maps, window=window))
-
-    def real_spectrum(self, maps: Tensor, *, window: bool = False) -> Tensor:
-        """The spectrum with a last axis of real and imaginary parts, which compilers can fuse."""
         count, channels = maps.shape[:2]
         down = self.windowed_down if window else self.down
         across = self.windowed_across if window else self.across
@@ -77,7 +76,7 @@ class Fourier(nn.Module):
         half = down.to(maps.dtype).expand(count, -1, -1).bmm(rows).to(across.dtype)
         half = half.view(-1, 2 * self.cells, channels)
         whole = half.mT.bmm(across.expand(len(half), -1, -1))
-        return whole.view(count, self.band + 1, channels, -1, 2)
+        return torch.view_as_complex(whole.view(count, self.band + 1, channels, -1, 2))
 
     def inverse(self, spectrum: Tensor, *, fine: bool = False) -> Tensor:
         """A spectrum to (N, C, cells, cells) maps.

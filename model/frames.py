@@ -60,9 +60,9 @@ class Frames:
         Takes (N, K, 4) boxes, and optionally (N, K) radians to turn them by. A negative width
         mirrors. Returns (N * K, 3, side, side) floats from 0 to 255, channels last.
         """
-        ticks = (torch.arange(side, device=windows.device) + 0.5) / side - 0.5
-        x = windows[..., 2, None, None] * ticks
-        y = windows[..., 3, None, None] * ticks[:, None]
+        offsets = ticks(side, windows.device)
+        x = windows[..., 2, None, None] * offsets
+        y = windows[..., 3, None, None] * offsets[:, None]
         if angles is not None:
             cos, sin = angles.cos()[..., None, None], angles.sin()[..., None, None]
             x, y = cos * x - sin * y, sin * x + cos * y
@@ -81,6 +81,11 @@ class Frames:
 
     def _read(self, index: Tensor) -> Tensor:
         return self.pixels.index_select(0, index.flatten()).view(*index.shape, 3).float()
+
+
+def ticks(side: int, device: torch.device) -> Tensor:
+    """The middles of `side` pixels, as offsets from the middle of a crop whose side is 1."""
+    return torch.linspace(0.5 / side - 0.5, 0.5 - 0.5 / side, side, device=device)
 
 
 def pixel_rows(image: Image) -> Tensor:

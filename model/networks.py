@@ -73,7 +73,10 @@ class CompactNet(Network):
         for conv in (self.conv1, self.conv2, self.conv3):
             features = functional.relu_(conv(features))
         features = self.conv4(features)
-        return torch.mul(features, torch.rsqrt(features.square().mean(1, keepdim=True) + 1))
+        # Strong cells are evened out and faint ones stay faint; the crop's mean square is 1.
+        power = features.square().mean(1, keepdim=True)
+        overall = (power / (power + 1)).mean((2, 3), keepdim=True) + 1e-6
+        return torch.mul(features, torch.rsqrt((power + 1) * overall))
 
 
 def build_network(settings: NetworkSettings, seed: int = 0) -> Network:

@@ -13,6 +13,7 @@ from ultracker.model.config import (
     TrainingSettings,
 )
 from ultracker.model.errors import InputError
+from ultracker.model.plus.config import PlusFilterSettings
 from ultracker.model.settings import Settings
 from ultracker.model.traca.config import CompressionSettings, TracaFilterSettings, TracaNetSettings
 
@@ -53,7 +54,9 @@ def _scale(
 
 
 _PAPER = Recipe()
-_PLUS = Recipe(network=CompactNetSettings()).override(
+_PLUS = Recipe(
+    network=CompactNetSettings(), tracker=TrackerSettings(filter=PlusFilterSettings())
+).override(
     {
         "mining.view.pixels": 96,
         "training.view.pixels": 128,
@@ -67,8 +70,13 @@ _PLUS = Recipe(network=CompactNetSettings()).override(
         "training.augment.stretch": 0.1,
         "training.augment.colour": 0.3,
         "training.augment.noise": 8,
-        "training.augment.swap_background": 0.5,
+        "training.augment.swap_background": 0.8,
         "tracker.view.pixels": 128,
+        "tracker.view.context": 3.8,
+        "tracker.view.squareness": 1,
+        "tracker.pyramid.step": 1.035,
+        "tracker.pyramid.penalty": 0.988,
+        "tracker.lost_below": 0.5,
     }
 )
 _TRACA = Recipe(

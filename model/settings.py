@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from functools import reduce
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ultracker.model.errors import InputError
+
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Settings(BaseModel):

@@ -14,9 +14,12 @@ from ultracker.model.filters import State
 from ultracker.model.follower import Follower
 from ultracker.model.frames import Frames, Image, pixel_rows
 from ultracker.model.inputs import Box, as_box, as_image
+from ultracker.model.plus.follower import PlusFollower
 from ultracker.model.replay import Replay
 from ultracker.model.traca.follower import TracaFollower
 from ultracker.model.weights import Weights
+
+_FOLLOWERS = {"plain": Follower, "regularised": PlusFollower, "traca": TracaFollower}
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class MultiTracker(_Loadable):
         reuse_freed_memory()
         self.device = pick_device(device)
         self.settings = weights.tracker
-        follower = TracaFollower if weights.architecture.kind == "traca" else Follower
+        follower = _FOLLOWERS[weights.tracker.filter.kind]
         self._follower = follower(weights.network(), weights.tracker, self.device)
         crop_bytes = self._follower.view.feature_bytes
         self._batch = batch_size(self.device, crop_bytes * weights.tracker.pyramid.scales)

@@ -1,10 +1,10 @@
 """From a box in a frame to what a filter sees of it."""
 
-import torch
 from torch import Tensor, nn
 
 from ultracker.model.config import ViewSettings
 from ultracker.model.fourier import Fourier
+from ultracker.model.frames import ticks
 from ultracker.model.networks import Network
 
 _MAX_EXTENT = 0.6
@@ -35,4 +35,14 @@ class View(nn.Module):
 
     def forward(self, crops: Tensor) -> Tensor:
         """(N, 3, pixels, pixels) crops to the spectrum of their windowed features."""
-        return torch.view_as_complex(self.fourier.real_spectrum(self.network(crops), window=True))
+        spectrum: Tensor = self.fourier(self.network(crops), window=True)
+        return spectrum
+
+
+def box_mask(extent: Tensor, side: int, shift: Tensor | None = None) -> Tensor:
+    """How much of each of (N, side, side) cells a box covers, given its (N, 2) extent and shift."""
+    offsets = ticks(side, extent.device)
+    if shift is not None:
+        offsets = offsets - shift[..., None]
+    across, down = ((extent[..., None] / 2 - offsets.abs()) * side + 0.5).clamp(0, 1).unbind(1)
+    return down[:, :, None] * across[:, None]

@@ -4,9 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from ultracker.model.settings import Settings
-
-_Share = Annotated[float, Field(ge=0, le=1)]
+from ultracker.model.settings import Settings, Share
 
 
 class TracaNetSettings(Settings):
@@ -23,9 +21,9 @@ class TracaNetSettings(Settings):
 class NoiseSettings(Settings):
     """Damage that an auto-encoder learns to undo."""
 
-    corruption: _Share = 0.1
+    corruption: Share = 0.1
     """Share of channels set to zero."""
-    exchange: _Share = 0.1
+    exchange: Share = 0.1
     """Share of positions that swap their feature vectors, as an occlusion would."""
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """Plain dropout, which the supplement compares with the two above."""
@@ -64,11 +62,11 @@ class AdaptationSettings(Settings):
 class OcclusionSettings(Settings):
     """After a sudden fall in the response, the place of the fall is watched for a while."""
 
-    fall: _Share = 0.7
+    fall: Share = 0.7
     """A peak below this share of the running mean starts a watch; 0 turns watching off."""
     after_frames: NonNegativeInt = 50
     watch_frames: PositiveInt = 50
-    rate_factor: _Share = 0.1
+    rate_factor: Share = 0.1
     """Multiplies the update rate during a watch."""
 
 
@@ -82,7 +80,7 @@ class TracaFilterSettings(Settings):
     """The others, which respond least to the target, are removed on the first frame."""
     regulariser: PositiveFloat = 0.1
     """As a share of a channel's mean energy on the first frame."""
-    update_rate: _Share = 0.025
+    update_rate: Share = 0.025
     fusion: NonNegativeFloat = 50.0
     """Raising it gives more of the vote to channels whose response looks like the label."""
     adaptation: AdaptationSettings = AdaptationSettings()

@@ -27,7 +27,7 @@ class TracaFilter:
         self.fourier = view.fourier
         self.label = view.label()
 
-    def start(self, spectrum: Tensor) -> State:
+    def start(self, spectrum: Tensor, extent: Tensor) -> State:
         regulariser = self.settings.regulariser * mean_energy(self.fourier, spectrum)
         return {
             "filters": channel_filters(spectrum, self.label, regulariser),

@@ -92,7 +92,8 @@ def test_fusion_discounts_a_channel_that_sees_only_noise(network):
     ratios = []
     for fusion in (0, 1000):
         rule = TracaFilter(SETTINGS.tracker.filter.override({"fusion": fusion}), view)
-        spectrum = rule.respond(rule.start(view.fourier(first)), view.fourier(second)[:, None])
+        state = rule.start(view.fourier(first), torch.full((1, 2), 0.4))
+    spectrum = rule.respond(state, view.fourier(second)[:, None])
         response = view.fourier.inverse(spectrum[0])[0, 0]
         ratios.append(response[0, 3] / response.norm())
     assert ratios[1] > 2 * ratios[0] and response.argmax() == 3

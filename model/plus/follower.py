@@ -1,0 +1,73 @@
+"""What `plus` adds to the tracking loop: colour, expected motion, and trust in each frame."""
+
+import torch
+from torch import Tensor
+
+from ultracker.model.boxes import around, centres
+from ultracker.model.config import TrackerSettings
+from ultracker.model.filters import State
+from ultracker.model.follower import Follower
+from ultracker.model.frames import Frames
+from ultracker.model.networks import Network
+from ultracker.model.plus.colour import ColourModel
+from ultracker.model.plus.config import PlusFilterSettings
+
+_USUAL_PEAK_RATE = 0.03
+_VELOCITY_RATE = 0.5
+_TRUST_SOFTNESS = 0.12
+
+
+class PlusFollower(Follower):
+    def __init__(self, network: Network, settings: TrackerSettings, device: torch.device) -> None:
+        super().__init__(network, settings, device)
+        assert isinstance(settings.filter, PlusFilterSettings)
+        self.rules = settings.filter
+        self.colour = ColourModel(self.rules.colour, self.view.fourier)
+        in_targets = self.view.fourier.fine_shifts * settings.view.context
+        nearness = torch.exp(-(in_targets[:, None] ** 2 + in_targets**2) / 2)
+        self.prior = 1 - self.rules.prior * (1 - nearness)
+
+    def step(self, state: State, frames: Frames) -> State:
+        before, size = centres(state["box"]), state["box"][:, 2:]
+        ahead = around(before + self.rules.momentum * state["velocity"], size)
+        found = self._search(state | {"box": ahead}, frames)
+
+        age = state["age"] + found.visible
+        usual = found.peak.where(state["age"] == 0, state["usual"])
+        confidence = found.peak / usual.clamp(min=1e-3) * found.visible
+        trust = (
+            torch.sigmoid((confidence - self.rules.half_trust) / _TRUST_SOFTNESS) * found.visible
+        )
+        rate = (found.visible / age.clamp(min=1)).clamp(min=_USUAL_PEAK_RATE * found.visible)
+        moved = (centres(found.box) - before) * trust[:, None]
+
+        # The search crop, moved to centre the target, stands in for a new crop and network pass.
+        spectra = found.spectra.take_along_dim(found.level[:, None, None, None, None], 1)
+        sample = self.view.fourier.shifted(spectra[:, 0], -found.shift)
+        return (
+            state
+            | self.filter.learn(state | {"age": age.clamp(min=1)}, sample, trust)
+            | self.colour.learn(state, self._bins(found.crops), found.shift, trust)
+            | {
+                "box": found.box.where(found.visible[:, None], state["box"]),
+                "confidence": confidence.clamp(0, 1),
+                "age": age,
+                "usual": usual.lerp(found.peak, rate),
+                "velocity": state["velocity"].lerp(moved, _VELOCITY_RATE),
+            }
+        )
+
+    def _meet(self, state: State, crops: Tensor) -> State:
+        return self.colour.start(self.colour.bins(crops), state["extent"]) | {
+            "age": torch.zeros_like(state["confidence"]),
+            "usual": torch.zeros_like(state["confidence"]),
+            "velocity": torch.zeros_like(state["extent"]),
+        }
+
+    def _score(self, state: State, crops: Tensor, responses: Tensor) -> Tensor:
+        colour = self.colour.respond(state, self._bins(crops))
+        return super()._score(state, crops, responses + colour[:, None]) * self.prior
+
+    def _bins(self, crops: Tensor) -> Tensor:
+        """The colours of the unzoomed one of each target's (N, K, 3, S, S) crops."""
+        return self.colour.bins(crops[:, (len(self.zooms) - 1) // 2])

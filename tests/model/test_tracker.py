@@ -1,0 +1,130 @@
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from ultracker.model import InputError, MultiTracker, Tracker
+from ultracker.model.checkpoint import Checkpoint
+from ultracker.model.recipes import recipe
+from ultracker.model.weights import Weights
+
+BOX = (40.0, 30.0, 30.0, 24.0)
+
+
+@pytest.fixture(scope="module", params=["paper", "bundled"])
+def weights(request):
+    if request.param == "bundled":
+        return Weights.load()
+    settings = recipe("paper").override({"tracker.view.pixels": 63})
+    return Checkpoint.initial(settings.network, 0).export(settings.tracker, {})
+
+
+def track(weights, frames, box=BOX, device="cpu"):
+    tracker = Tracker(weights, device=device)
+    tracker.init(frames[0], box)
+    return [tracker.update(frame) for frame in frames[1:]]
+
+
+def test_it_follows_a_pan(weights, pan, device):
+    last = track(weights, pan, device=device)[-1]
+    assert last.box == pytest.approx((62, 41, 30, 24), abs=1.5)
+    assert not last.lost
+
+
+def test_grey_arrays_pil_images_and_views_give_the_same_boxes(weights, pan):
+    grey = [frame[..., 0] for frame in pan[:3]]
+    expected = track(weights, [np.dstack([frame] * 3) for frame in grey])
+    assert track(weights, grey) == expected
+    assert track(weights, [Image.fromarray(frame) for frame in grey]) == expected
+    assert track(weights, [np.dstack([frame] * 4)[..., ::-1] for frame in grey]) == expected
+
+
+def test_a_batch_equals_its_targets_tracked_alone(weights, pan, device):
+    small = [frame[:90, :100] for frame in pan]
+    boxes = [BOX, (70, 50, 20, 40), (20, 20, 25, 25)]
+    tracker = MultiTracker(weights, device=device)
+    tracker.init([pan[0], pan[0], small[0]], boxes)
+    for index in range(1, 6):
+        tracker.update([pan[index], pan[index], small[index]])
+    tracker.keep([2, 1])
+    together = tracker.update([small[6], pan[6]])
+    alone = track(weights, small[:7], boxes[2])[-1], track(weights, pan[:7], boxes[1])[-1]
+    for found, expected in zip(together, alone, strict=True):
+        assert found.box == pytest.approx(expected.box, abs=0.25)
+
+
+def test_restarting_one_target_leaves_the_other(weights, pan, device):
+    tracker = MultiTracker(weights, device=device)
+    tracker.init(pan[0], [BOX, (90, 60, 20, 20)])
+    for frame in pan[1:5]:
+        tracker.update(frame)
+    tracker.restart(1, pan[4], (20, 70, 24, 24))
+    first, second = tracker.update(pan[5])
+    assert first.box == pytest.approx((50, 35, 30, 24), abs=1)
+    assert second.box == pytest.approx((22, 71, 24, 24), abs=1)
+
+
+def test_a_still_target_keeps_its_box(weights, pan):
+    assert track(weights, [pan[0]] * 150)[-1].box == pytest.approx(BOX, abs=0.5)
+
+
+def test_black_frames_are_lost_and_change_nothing(weights, pan):
+    results = track(weights, [pan[0], *[np.zeros_like(pan[0])] * 100, pan[1]])
+    assert all(result.lost and result.box == BOX for result in results[:-1])
+    assert results[-1].box == pytest.approx((42, 31, 30, 24), abs=1)
+    assert not results[-1].lost
+
+
+def test_a_target_first_seen_on_black_gives_finite_results(weights, pan):
+    results = track(weights, [np.zeros_like(pan[0]), *pan[:3]])
+    assert np.isfinite([(*result.box, result.confidence) for result in results]).all()
+
+
+def test_a_target_that_vanishes_is_lost_and_its_box_stays_bounded(weights, pan, texture):
+    results = track(weights, [*pan[:4], *(texture(120, 160, seed) for seed in range(1, 60))])
+    assert results[3].lost
+    x, y, w, h = np.array([result.box for result in results]).T
+    assert (abs(x + w / 2 - 80) <= 80.01).all() and (abs(y + h / 2 - 60) <= 60.01).all()
+    assert w.min() >= 6 and w.max() <= 150
+
+
+@pytest.mark.parametrize("box", [(5, 5, 500, 10), (10.25, 20.5, 7.5, 9.75), (0, 0, 640, 120)])
+def test_odd_boxes_are_tracked(weights, texture, box):
+    scene = texture(120, 640)
+    found = track(weights, [scene, np.roll(scene, 1, 0)], box)[0].box
+    assert found == pytest.approx((box[0], box[1] + 1, *box[2:]), abs=0.03 * box[2] + 0.5)
+
+
+@pytest.mark.parametrize(
+    ("box", "message"),
+    [
+        ((10, 10, 0, 5), "at least 1 pixel"),
+        ((10, 10, 5, -5), "at least 1 pixel"),
+        ((159.5, 10, 20, 20), "less than a pixel inside the 160x120 frame"),
+        ((10, 10, float("nan"), 5), "finite"),
+        ((0, 0, 1e9, 5), "over 10 times"),
+        ((1, 2, 3), "four numbers"),
+    ],
+)
+def test_bad_boxes_name_the_cause(pan, box, message):
+    with pytest.raises(InputError, match=message):
+        Tracker.load().init(pan[0], box)
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (np.zeros((1, 1, 3), np.uint8), "1x1 pixels is too small"),
+        (np.zeros((40, 40, 3), np.float32), "float32"),
+        (torch.zeros(3, 40, 40, dtype=torch.uint8), r"shape \(3, 40, 40\)"),
+        (None, "NoneType"),
+    ],
+)
+def test_bad_frames_name_the_cause(frame, message):
+    with pytest.raises(InputError, match=message):
+        Tracker.load().init(frame, (0, 0, 1, 1))
+
+
+def test_update_needs_init(pan):
+    with pytest.raises(InputError, match="call init"):
+        Tracker.load().update(pan[0])
