@@ -35,13 +35,12 @@ class Store:
             if not create:
                 raise InputError(f"There is no store at {store.root}. Name one with --store.")
             store._claim_folder()
-        # The marker comes first and alone, so an empty one is a store whose making was cut short.
+        # The marker comes first, so an empty one is a store whose making was cut short.
         if marker.stat().st_size:
             store._check_format()
         for name in FOLDERS:
             (store.root / name).mkdir(exist_ok=True)
         if not marker.stat().st_size:
-            (store.root / ".gitignore").write_text("*\n")
             store.write_json(marker, {"format": FORMAT})
         return store
 
@@ -69,12 +68,14 @@ class Store:
         self.root.mkdir(parents=True, exist_ok=True)
         names = {path.name for path in self.root.iterdir()}
         # A store deletes what it does not know in its folders, so they must be its own.
-        if MARKER not in names and (taken := names & {*FOLDERS, ".gitignore"}):
+        if MARKER not in names and (taken := names.intersection(FOLDERS)):
             raise InputError(
                 f"{self.root} is not a store, and already holds {min(taken)!r}."
                 " Give --store an empty or new folder."
             )
         (self.root / MARKER).touch()
+        if not names:
+            (self.root / ".gitignore").write_text("*\n")
 
     def _check_format(self) -> None:
         found = read_json(self.root / MARKER).get("format")

@@ -98,14 +98,16 @@ class Stage(Generic[Inputs]):
                 return found
             raise NotStored(self.name, run.round)
 
-        def call() -> Any:
-            artifact, computed = self.obtain(run, inputs)
-            if computed and (watcher := audience.get()):
-                watcher.progress(self.label(run), 1)
-            return artifact if computed else Completed(name="Cached", data=artifact)
-
-        task = as_task(call, self.body.__name__, self.label(run))
+        task = as_task(lambda: self._in_task(run, inputs), self.body.__name__, self.label(run))
         artifact: Artifact = task(return_state=True).result()
+        return artifact
+
+    def _in_task(self, run: Run, inputs: Mapping[str, Any]) -> Any:
+        artifact, computed = self.obtain(run, inputs)
+        if not computed:
+            return Completed(name="Cached", data=artifact)
+        if watcher := audience.get():
+            watcher.progress(self.label(run), 1)
         return artifact
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
-from prefect.utilities.annotations import quote
 
 Output = TypeVar("Output")
 
@@ -13,7 +12,7 @@ Output = TypeVar("Output")
 def as_task(function: Callable[..., Output], name: str, label: str) -> Task[..., Output]:
     return Task(
         function,
-        name=name.strip("_").replace("_", "-"),
+        name=name.replace("_", "-"),
         task_run_name=label,
         cache_policy=NO_CACHE,
         persist_result=False,
@@ -29,13 +28,14 @@ def spread(
     """`function(*call)` for each call, on the Dask cluster whose scheduler is at `address`."""
     from prefect_dask.task_runners import DaskTaskRunner
 
-    def call(arguments: Sequence[Any]) -> Output:
-        return function(*arguments)
+    def remote(arguments: Sequence[Any]) -> Task[..., Output]:
+        # Bound here, because Prefect and Dask would each search parameters, and rebuild them.
+        name = function.__name__.strip("_")
+        return as_task(lambda: function(*arguments), name, name.replace("_", " "))
 
-    remote = as_task(call, function.__name__, function.__name__.replace("_", " ").strip())
     results = []
     with DaskTaskRunner(address=address) as runner:
-        futures = [runner.submit(remote, {"arguments": quote(each)}) for each in calls]
+        futures = [runner.submit(remote(each), {}) for each in calls]
         for future in futures:
             results.append(future.result())
             progress(len(results), len(calls))

@@ -1,10 +1,8 @@
 import json
-import os
 import re
 import shutil
-import signal
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import httpx
 import psutil
@@ -53,6 +51,13 @@ def final_state(server, run, **options):
         return found if found["type"] in ("COMPLETED", "FAILED", "CRASHED") else None
 
     return wait_until(state, "the run to end")
+
+
+def api_process(server):
+    for child in psutil.Process(server.process.pid).children():
+        with suppress(psutil.NoSuchProcess):
+            if "ultracker.deploy.server" in child.cmdline():
+                return child
 
 
 def test_prefect_in_the_checkout_looks_where_serve_listens_by_default():
@@ -104,12 +109,7 @@ def test_two_copies_of_a_film_are_not_guessed_between(tmp_path):
 
 
 def test_the_server_listens_on_loopback_only(served):
-    (server,) = (
-        child
-        for child in psutil.Process(served.process.pid).children()
-        if "ultracker.deploy.server" in child.cmdline()
-    )
-    sockets = server.net_connections()
+    sockets = api_process(served).net_connections()
     assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
     assert {each.raddr.ip for each in sockets if each.raddr} <= {"127.0.0.1"}
 
@@ -180,12 +180,14 @@ def test_a_killed_serve_takes_its_run_along_and_the_next_one_retries_it(tiny_fil
         run = run_deployment(server, "ul-train/movie", *parameters)
         wait_until(lambda: list(store.root.glob("artifacts/decode/*")), "decoding")
         family = psutil.Process(server.process.pid).children(recursive=True)
-        for member in family:
-            if "ultracker.deploy.server" in member.cmdline():
-                member.suspend()  # so the run cannot finish first
-                os.kill(server.process.pid, signal.SIGKILL)
-                wait_until(lambda: all_runs(store)[0].facts()["state"] == "killed", "the run")
-                member.resume()
+        api = api_process(server)
+        api.suspend()  # so that the run cannot finish first
+        server.process.kill()
+        try:
+            wait_until(lambda: all_runs(store)[0].facts()["state"] == "killed", "the run to exit")
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                api.resume()
         wait_until(lambda: not any(map(is_alive, family)), "the orphans to exit")
 
     with serving(tmp_path, env=secret, port=port):

@@ -28,6 +28,8 @@ os.environ.update(
     PREFECT_HOME=_HOME,
     PREFECT_PROFILES_PATH=f"{_HOME}/profiles.toml",
 )
+# Weights are compared between processes, and a sum's last bits depend on the number of threads.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 CHECKOUT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
