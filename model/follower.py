@@ -80,16 +80,16 @@ class Follower:
         spectrum = self._see(state, self._crop(state, frames))
         return state | self.filter.learn(state, spectrum, state["confidence"] > 0)
 
-    def _search(self, state: State, frames: Frames) -> Sighting:
-        count = len(state["box"])
-        crops = self._crop(state, frames, self.zooms)
+    def _search(self, state: State, frames: Frames, levels: slice = slice(None)) -> Sighting:
+        count, zooms = len(state["box"]), self.zooms[levels]
+        crops = self._crop(state, frames, zooms)
         spectra = self._see(state, crops).unflatten(0, (count, -1))
         crops = crops.unflatten(0, (count, -1))
         peaks, shifts = find_peaks(self._score(state, crops, self.filter.respond(state, spectra)))
-        peak, level = (peaks.view(count, -1) * self.penalties).max(1)
+        peak, level = (peaks.view(count, -1) * self.penalties[levels]).max(1)
         shift = shifts.view(count, -1, 2).take_along_dim(level[:, None, None], 1)[:, 0]
 
-        size = state["box"][:, 2:] * self.zooms[level, None]
+        size = state["box"][:, 2:] * zooms[level, None]
         centre = centres(state["box"]) + shift * size / state["extent"]
         limit, first = self.settings.size_limit, state["first_size"]
         size = size.clamp(first / limit, first * limit)
@@ -98,6 +98,11 @@ class Follower:
         sample = crops[:, 0, :, ::4, ::4].flatten(2)
         visible = (sample.amax(2) - sample.amin(2)).amax(1) > _FLAT_GREY_LEVELS
         return Sighting(crops, spectra, level, shift, peak, box, visible)
+
+    def _centred(self, found: Sighting) -> Tensor:
+        """The best search crop's spectrum, moved to centre the target: it saves a network pass."""
+        spectra = found.spectra.take_along_dim(found.level[:, None, None, None, None], 1)
+        return self.view.fourier.shifted(spectra[:, 0], -found.shift)
 
     def _score(self, state: State, crops: Tensor, responses: Tensor) -> Tensor:
         """(N * K, S, S) scores for each shift, from the filter's (N, K, ...) response spectra."""

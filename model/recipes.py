@@ -83,7 +83,18 @@ _TRACA = Recipe(
     network=TracaNetSettings(),
     compression=CompressionSettings(),
     tracker=TrackerSettings(filter=TracaFilterSettings()),
-).override({"schedule.start_frames": 600, "tracker.view.pixels": 128})
+).override(
+    {
+        "schedule.start_frames": 600,
+        "tracker.view.pixels": 144,
+        "tracker.view.context": 3.75,
+        "tracker.view.squareness": 0.5,
+        "tracker.view.label_sigma": 0.06,
+        "tracker.pyramid.step": 1.015,
+        "tracker.pyramid.penalty": 1,
+        "tracker.lost_below": 0.6,
+    }
+)
 _TRACA_SMOKE = {"start_frames": 8, "samples": 16, "network.experts": 2, "context_steps": 5}
 _TRACA_FULL = {"start_frames": None, "samples": 12000, "base.epochs": 10, "expert.epochs": 30}
 _SMOKE = _scale(start_frames=8, rounds=2, shots=1, proposals=6, steps=3, batch=4)

@@ -41,12 +41,9 @@ class PlusFollower(Follower):
         rate = (found.visible / age.clamp(min=1)).clamp(min=_USUAL_PEAK_RATE * found.visible)
         moved = (centres(found.box) - before) * trust[:, None]
 
-        # The search crop, moved to centre the target, stands in for a new crop and network pass.
-        spectra = found.spectra.take_along_dim(found.level[:, None, None, None, None], 1)
-        sample = self.view.fourier.shifted(spectra[:, 0], -found.shift)
         return (
             state
-            | self.filter.learn(state | {"age": age.clamp(min=1)}, sample, trust)
+            | self.filter.learn(state | {"age": age.clamp(min=1)}, self._centred(found), trust)
             | self.colour.learn(state, self._bins(found.crops), found.shift, trust)
             | {
                 "box": found.box.where(found.visible[:, None], state["box"]),

@@ -78,7 +78,7 @@ class TracaFilterSettings(Settings):
     """Off, the filters see the backbone's own channels."""
     kept_channels: PositiveInt = 25
     """The others, which respond least to the target, are removed on the first frame."""
-    regulariser: PositiveFloat = 0.1
+    regulariser: PositiveFloat = 0.3
     """As a share of a channel's mean energy on the first frame."""
     update_rate: Share = 0.025
     fusion: NonNegativeFloat = 50.0

@@ -11,7 +11,11 @@ from ultracker.model.view import View
 
 def channel_filters(spectrum: Tensor, label: Tensor, regulariser: float | Tensor) -> Tensor:
     """The spectra of the filters that each map one channel, alone, to the label."""
-    return label * spectrum.conj() / (spectrum.real**2 + spectrum.imag**2 + regulariser)
+    return label * spectrum.conj() / (_energies(spectrum) + regulariser)
+
+
+def _energies(spectrum: Tensor) -> Tensor:
+    return spectrum.real.square() + spectrum.imag.square()
 
 
 def mean_energy(fourier: Fourier, spectrum: Tensor) -> Tensor:
@@ -30,14 +34,16 @@ class TracaFilter:
     def start(self, spectrum: Tensor, extent: Tensor) -> State:
         regulariser = self.settings.regulariser * mean_energy(self.fourier, spectrum)
         return {
-            "filters": channel_filters(spectrum, self.label, regulariser),
+            "template": spectrum,
+            "energy": _energies(spectrum),
             "regulariser": regulariser,
             "watch": torch.zeros_like(regulariser).flatten(),
         }
 
     def respond(self, state: State, spectra: Tensor) -> Tensor:
         """The one-channel spectra of the fused responses to (N, K, ...) spectra."""
-        responses = state["filters"][:, None] * spectra
+        filters = state["template"].conj() * (self.label / (state["energy"] + state["regulariser"]))
+        responses = filters[:, None] * spectra
         weights = torch.exp(-self.settings.fusion * self._errors(responses.flatten(0, 1)))
         return (responses * weights.view(*spectra.shape[:2], 1, -1, 1)).mean(-2, keepdim=True)
 
@@ -45,8 +51,9 @@ class TracaFilter:
         """The state after one more centred sample, weighted by an (N,) trust from 0 to 1."""
         slowing = torch.where(state["watch"] > 0, self.settings.occlusion.rate_factor, 1)
         rate = (self.settings.update_rate * trust * slowing)[:, None, None, None]
-        new = channel_filters(spectrum, self.label, state["regulariser"])
-        return {"filters": state["filters"] + rate * (new - state["filters"])}
+        # The paper averages the filters. Averaging their two parts loses fewer targets.
+        sample = {"template": spectrum, "energy": _energies(spectrum)}
+        return {name: state[name] + rate * (value - state[name]) for name, value in sample.items()}
 
     def _errors(self, responses: Tensor) -> Tensor:
         """(N * C,) mean squared differences between each response and the label at its peak."""

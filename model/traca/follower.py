@@ -14,7 +14,7 @@ from ultracker.model.traca.autoencoder import AutoEncoder
 from ultracker.model.traca.config import TracaFilterSettings
 from ultracker.model.traca.network import TracaNet
 
-_SAVED = ("box", "filters")  # what a watch remembers of the moment before the fall
+_SAVED = ("box", "template", "energy")  # what a watch remembers of the moment before the fall
 
 
 class TracaFollower(Follower):
@@ -29,24 +29,30 @@ class TracaFollower(Follower):
         return state | counters | {f"saved_{name}": state[name].clone() for name in _SAVED}
 
     def step(self, state: State, frames: Frames) -> State:
-        """An ordinary step, unless the target is better seen where it went out of sight."""
+        """Locate and learn, unless the target is better seen where it went out of sight."""
         rule, watching = self.rules.occlusion, state["watch"] > 0
-        new = super().step(state, frames)
+        found = self._search(state, frames)
+        new = self.filter.learn(state, self._centred(found), found.visible)
+        new["box"] = _where(found.visible, found.box, state["box"])
+        peak, watch = found.peak * found.visible, state["watch"]
         # A GPU replays one fixed series of kernels, so it looks even when no one is watching.
         if rule.fall and (watching.is_cuda or watching.any()):
-            saved = self.locate(state | {name: state[f"saved_{name}"] for name in _SAVED}, frames)
-            back = watching & (saved["confidence"] > new["confidence"])
-            new |= {name: _where(back, saved[name], new[name]) for name in (*_SAVED, "confidence")}
-            new["watch"] = state["watch"] * ~back
+            saved = {name: state[f"saved_{name}"] for name in _SAVED}
+            middle = (len(self.zooms) - 1) // 2
+            there = self._search(state | saved, frames, slice(middle, middle + 1))
+            back = watching & there.visible & (there.peak > peak)
+            saved["box"] = there.box
+            new = {name: _where(back, saved[name], new[name]) for name in _SAVED}
+            peak, watch = there.peak.where(back, peak), watch * ~back
 
-        peak = new["confidence"]
         usual = peak.where(state["age"] == 0, state["usual"])
         fell = ~watching & (state["age"] >= rule.after_frames) & (peak < rule.fall * usual)
-        saves = {f"saved_{n}": _where(fell, state[n], state[f"saved_{n}"]) for n in _SAVED}
-        return (new | saves) | {
-            "age": state["age"] + 1,
-            "usual": usual + self.rules.update_rate * (peak - usual),
-            "watch": torch.where(fell, rule.watch_frames, (new["watch"] - 1).clamp(min=0)),
+        new |= {f"saved_{n}": _where(fell, state[n], state[f"saved_{n}"]) for n in _SAVED}
+        return (state | new) | {
+            "confidence": (peak / usual.clamp(min=1e-3)).clamp(0, 1),
+            "age": state["age"] + found.visible,
+            "usual": usual.lerp(peak, self.rules.update_rate * found.visible),
+            "watch": torch.where(fell, rule.watch_frames, (watch - 1).clamp(min=0)),
         }
 
     def _meet(self, state: State, crops: Tensor) -> State:

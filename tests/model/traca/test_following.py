@@ -93,7 +93,7 @@ def test_fusion_discounts_a_channel_that_sees_only_noise(network):
     for fusion in (0, 1000):
         rule = TracaFilter(SETTINGS.tracker.filter.override({"fusion": fusion}), view)
         state = rule.start(view.fourier(first), torch.full((1, 2), 0.4))
-    spectrum = rule.respond(state, view.fourier(second)[:, None])
+        spectrum = rule.respond(state, view.fourier(second)[:, None])
         response = view.fourier.inverse(spectrum[0])[0, 0]
         ratios.append(response[0, 3] / response.norm())
     assert ratios[1] > 2 * ratios[0] and response.argmax() == 3
