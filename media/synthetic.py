@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ultracker.media.images import size_of
 from ultracker.media.writer import VideoWriter
 
 SIZE = np.array([320, 240])
@@ -80,6 +81,9 @@ def _scene(rng: np.random.Generator, frames: int) -> Iterator[tuple[np.ndarray, 
     """Frames of one scene, with the box of the object in front."""
     width, height = SIZE.tolist()
     scenery = _texture(rng, width + 2 * _MARGIN, height + 2 * _MARGIN, 90)
+    # Objects cross patches of light and shade, which fool features that have learned nothing.
+    patches = np.exp(rng.uniform(-1.4, 0.56, (6, 8, 1)) + rng.normal(0, 0.1, (6, 8, 3)))
+    shade = cv2.resize(patches.astype("f4"), size_of(scenery), interpolation=cv2.INTER_CUBIC)
     camera = _MARGIN * (1 + _wander(rng, frames, 2, pace=0.04))
     light = 1 + 0.25 * _wander(rng, frames, 1, pace=0.25) + 0.08 * _wander(rng, frames, 3, pace=0.2)
     actors = [Actor.random(rng, frames) for _ in range(4)]
@@ -88,6 +92,7 @@ def _scene(rng: np.random.Generator, frames: int) -> Iterator[tuple[np.ndarray, 
         view = np.hstack([np.eye(2), -camera[time, :, None]])
         canvas = cv2.warpAffine(scenery, view, (width, height))
         boxes = [actor.draw(canvas, time) for actor in actors]
+        canvas *= cv2.warpAffine(shade, view, (width, height))
         x, y = rng.integers(16, size=2)
         canvas = canvas * light[time].astype(np.float32) + grain[y : y + height, x : x + width]
         yield canvas.clip(0, 255).astype(np.uint8), boxes[-1]
