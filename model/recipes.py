@@ -89,7 +89,7 @@ _TRACA = Recipe(
         "tracker.view.pixels": 144,
         "tracker.view.context": 3.75,
         "tracker.view.squareness": 0.5,
-        "tracker.view.label_sigma": 0.06,
+        "tracker.view.label_sigma": 0.08,
         "tracker.pyramid.step": 1.015,
         "tracker.pyramid.penalty": 1,
         "tracker.lost_below": 0.6,

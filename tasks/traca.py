@@ -63,8 +63,9 @@ def train_base(
     noise: NoiseSettings,
     seed: int,
 ) -> Facts:
-    coder = _new_coder(shape, seed)
-    return _fit(job, coder, _maps(features), settings, noise, seed, BASE)
+    coder, maps = _new_coder(shape, seed), _maps(features)
+    coder.centre(maps)
+    return _fit(job, coder, maps, settings, noise, seed, BASE)
 
 
 @stage("clusters")

@@ -11,6 +11,9 @@ from ultracker.model.errors import InputError
 from ultracker.model.traca.backbone import WIDTHS
 from ultracker.model.traca.config import FitSettings, NoiseSettings, TracaNetSettings
 
+_CENTRING_SAMPLES = 64
+_WARM_UP_STEPS = 10
+
 
 class AutoEncoder(nn.Module):
     """Two encoding convolutions, and two decoding ones that can start from either's output."""
@@ -27,6 +30,21 @@ class AutoEncoder(nn.Module):
         """(N, C, h, w) features to their codes after one stage and after two."""
         shallow = self.encode1(features).relu_()
         return shallow, self.encode2(shallow).relu_()
+
+    @torch.no_grad()
+    def centre(self, features: Tensor) -> None:
+        """Set random weights' biases so that every unit fires on some of (N, C, h, w) features.
+
+        The backbone's features are never negative, so most units would otherwise die early.
+        """
+        maps = features = features[:: 1 + len(features) // _CENTRING_SAMPLES].float()
+        for conv in (self.encode1, self.encode2, self.decode2):
+            assert conv.bias is not None
+            conv.bias.sub_(conv(maps).mean((0, 2, 3)))
+            maps = conv(maps).relu()
+        assert self.decode1.bias is not None
+        self.decode1.weight.mul_(0.1)
+        self.decode1.bias.copy_(features.mean((0, 2, 3)))
 
     def error(self, codes: tuple[Tensor, Tensor], clean: Tensor) -> Tensor:
         """The multi-stage loss: both codes' squared error, as a share of the features' power."""
@@ -75,7 +93,8 @@ def fit(
     optimiser = torch.optim.Adam(coder.to(chance.device).parameters(), fused=True)
     losses = torch.zeros(len(batches), device=chance.device)
     for step, batch in enumerate(batches):
-        optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - step / len(batches))
+        share = min((step + 1) / _WARM_UP_STEPS, 1 - step / len(batches))
+        optimiser.param_groups[0]["lr"] = settings.learning_rate * share
         clean = features[batch].to(chance.device).float()
         loss = coder.error(coder(add_noise(clean, noise, chance)), clean)
         optimiser.zero_grad()

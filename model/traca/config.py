@@ -45,8 +45,8 @@ class CompressionSettings(Settings):
     samples: PositiveInt = 2000
     """Proposals whose features are learned from."""
     noise: NoiseSettings = NoiseSettings()
-    base: FitSettings = FitSettings(epochs=4, learning_rate=2e-3)
-    expert: FitSettings = FitSettings(epochs=4, learning_rate=5e-4)
+    base: FitSettings = FitSettings(epochs=4, learning_rate=1e-3)
+    expert: FitSettings = FitSettings(epochs=4, learning_rate=3e-4)
     context_steps: NonNegativeInt = 400
 
 
@@ -54,8 +54,8 @@ class AdaptationSettings(Settings):
     """How the chosen expert is fitted to a target's first frame."""
 
     steps: NonNegativeInt = 10
-    learning_rate: PositiveFloat = 1e-3
-    orthogonality: NonNegativeFloat = 1.0
+    learning_rate: PositiveFloat = 2e-4
+    orthogonality: NonNegativeFloat = 5.0
     """Weight of the likeness of the channels' filters, against the reconstruction error."""
 
 
@@ -78,7 +78,7 @@ class TracaFilterSettings(Settings):
     """Off, the filters see the backbone's own channels."""
     kept_channels: PositiveInt = 25
     """The others, which respond least to the target, are removed on the first frame."""
-    regulariser: PositiveFloat = 0.3
+    regulariser: PositiveFloat = 0.5
     """As a share of a channel's mean energy on the first frame."""
     update_rate: Share = 0.025
     fusion: NonNegativeFloat = 50.0

@@ -88,6 +88,14 @@ def test_training_lowers_the_error_and_a_nan_is_refused(chance):
         fit(coder, features * torch.nan, settings, NoiseSettings(), chance)
 
 
+def test_centring_leaves_no_unit_dead(chance):
+    features = 3 * chance.uniform(8, 64, 24, 24)
+    coder = randomised(lambda: AutoEncoder(TracaNetSettings()), 0)
+    assert (coder(features)[0] > 0).float().mean((0, 2, 3)).min() < 0.05
+    coder.centre(features)
+    assert all((codes > 0).float().mean((0, 2, 3)).min() > 0.2 for codes in coder(features))
+
+
 def test_clusters_follow_the_crowds_not_the_outliers_and_the_network_learns_them(chance):
     truth = torch.arange(90) % 3
     crowds = chance.uniform(3, 512)[truth] + chance.within(0.01, 90, 512)
