@@ -1,4 +1,4 @@
-"""A rough guess at how long a run will take, from rates measured on two cores and on an H100."""
+"""A rough guess at how long a run will take. The GPU's rates are not measured."""
 
 from ultracker.flows.request import STAGES, Request
 from ultracker.media.video import probe
@@ -7,16 +7,16 @@ from ultracker.tasks.run import NotStored
 
 DECODED_PIXELS = 150e6  # a second, on each core
 FRAME_SECONDS = 0.003  # to store a frame, on one core
-PROPOSAL_SECONDS = 0.2  # for a frame of 256 pixels, on one core
+PROPOSAL_SECONDS = 0.25  # for a frame of 256 pixels, on one core
 SHOT_SECONDS = 5  # the length of a typical shot
 
 # Seconds to mine one proposal, and to train on one pair. A CPU's are for one core.
 COSTS = {
-    ("dcfnet", "cpu"): (0.05, 0.05),
+    ("dcfnet", "cpu"): (0.066, 0.06),
     ("compact", "cpu"): (0.01, 0.012),
     ("dcfnet", "cuda"): (6e-5, 1e-4),
     ("compact", "cuda"): (2e-5, 5e-5),
-    # To describe one sample, and to fit one for an epoch. The GPU's are not measured.
+    # To describe one sample, and to fit one for an epoch.
     ("traca", "cpu"): (0.02, 0.01),
     ("traca", "cuda"): (1e-3, 3e-4),
 }
