@@ -59,8 +59,11 @@ def _swap_background(crops: Tensor, shift: Tensor, extent: Tensor, chosen: Tenso
         .unbind(1)
     )
     radius = (x[:, None, :] + y[:, :, None]).sqrt()
-    outside = ((radius - 0.5) / 0.2).clamp(0, 1) * chosen[:, None, None]
-    return crops.lerp(crops.roll(1, 0), outside[:, None])
+    outside = ((radius - 0.55) / 0.15).clamp(0, 1) * chosen[:, None, None]
+    # Moved aside, the other pair's target is not hidden under the disc, and becomes a distractor.
+    aside = crops.shape[-1] // 3
+    others = crops.permute(0, 2, 3, 1).roll((1, aside, aside), (0, 1, 2)).permute(0, 3, 1, 2)
+    return crops.lerp(others, outside[:, None])
 
 
 def _blur(crops: Tensor, settings: AugmentSettings, chance: Chance) -> Tensor:

@@ -42,6 +42,10 @@ class ViewSettings(Settings):
     """Side of the cropped window over the target's. Raising it follows faster motion, coarser."""
     squareness: Share = 0.0
     """0 gives the window the target's shape; 1 makes it square, so the crop is not stretched."""
+    small_target_boost: Share = 0.0
+    """Gives small targets, which move further for their size, more context, and large ones less."""
+    window: NonNegativeFloat = 1.0
+    """Power of the Hann window that fades features towards their edges; 0 is none."""
     label_sigma: PositiveFloat = 0.1
     """Width of the Gaussian label, as a share of the target's side."""
     band: PositiveInt = 20
@@ -156,13 +160,15 @@ class TrainingSettings(Settings):
     learning_rate: PositiveFloat = 1e-2
     final_learning_rate: PositiveFloat = 1e-3
     """The rate decays exponentially to this over all rounds."""
+    warm_up: Share = 0.0
+    """Share of all the steps over which the rate first rises from nothing."""
     momentum: Annotated[float, Field(ge=0, lt=1)] = 0.9
     weight_decay: NonNegativeFloat = 5e-4
     max_gradient_norm: PositiveFloat = 100.0
     regulariser: PositiveFloat = 1e-4
     """The paper's lambda. As in the authors' code, it is added to the energy per feature value."""
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5
-    window: bool = False
-    """Whether features fade to their edges, as they do in tracking."""
-    view: ViewSettings = ViewSettings()
+    hardness: NonNegativeFloat = 0.0
+    """Pairs are drawn in proportion to this power of how much their two boxes' pixels differ."""
+    view: ViewSettings = ViewSettings(window=0)
     augment: AugmentSettings = AugmentSettings()

@@ -15,7 +15,10 @@ from torch import Tensor, nn
 
 
 class Fourier(nn.Module):
-    """Transforms of `cells` x `cells` maps, up to `band` cycles a side."""
+    """Transforms of `cells` x `cells` maps, up to `band` cycles a side.
+
+    `window` is the power of the Hann window that `forward` applies on request.
+    """
 
     down: Tensor
     across: Tensor
@@ -30,7 +33,9 @@ class Fourier(nn.Module):
     horizontal: Tensor
     multiplicity: Tensor
 
-    def __init__(self, cells: int, band: int, dtype: torch.dtype = torch.float32) -> None:
+    def __init__(
+        self, cells: int, band: int, dtype: torch.dtype = torch.float32, *, window: float = 1.0
+    ) -> None:
         super().__init__()
         self.cells = cells
         self.band = band = min(band, (cells - 1) // 2)
@@ -46,7 +51,7 @@ class Fourier(nn.Module):
             return down.mT.flatten(0, 1), torch.view_as_real(torch.cat([across, 1j * across]))
 
         index = torch.arange(cells, dtype=torch.float64)
-        hann = torch.sin(pi * (index + 0.5) / cells) ** 2
+        hann = torch.sin(pi * (index + 0.5) / cells) ** (2 * window)
         down, across = matrices(index / cells)
         fine_shifts = torch.arange(4.0 * band, dtype=torch.float64) / (4 * band) - 0.5
         fine_down, fine_across = matrices(fine_shifts)
@@ -68,7 +73,7 @@ class Fourier(nn.Module):
             self.register_buffer(name, value.to(dtype).contiguous(), persistent=False)
 
     def forward(self, maps: Tensor, *, window: bool = False) -> Tensor:
-        """(N, C, cells, cells) maps to their spectrum, optionally under a Hann window."""
+        """(N, C, cells, cells) maps to their spectrum, optionally under the window."""
         count, channels = maps.shape[:2]
         down = self.windowed_down if window else self.down
         across = self.windowed_across if window else self.across
@@ -103,9 +108,13 @@ class Fourier(nn.Module):
         angle = -2 * pi * (self.horizontal * x + self.vertical * y)
         return spectrum * torch.complex(angle.cos(), angle.sin())
 
+    def at_origin(self, spectrum: Tensor) -> Tensor:
+        """The (N,) values of one-channel spectra's maps at no shift."""
+        return (spectrum.real * self.multiplicity).sum((1, 2, 3)) / self.cells**2
+
     def sum_of_squares(self, spectrum: Tensor) -> Tensor:
         """(N,) sums of the squared maps, by Parseval's theorem."""
-        return (energy(spectrum) * self.multiplicity).sum((1, 2, 3)) / self.cells**2
+        return self.at_origin(energy(spectrum))
 
 
 def correlate(kernel: Tensor, spectrum: Tensor) -> Tensor:

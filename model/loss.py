@@ -19,7 +19,7 @@ def pair_losses(
     if settings.dropout:
         survives = chance.bytes_like(features) >= round(256 * settings.dropout)
         features = features * survives.to(features.dtype)
-    spectra = view.fourier(features, window=settings.window) / (1 - settings.dropout)
+    spectra = view.fourier(features, window=True) / (1 - settings.dropout)
     template, search = spectra.unflatten(0, (-1, 2)).unbind(1)
     label = view.label()
     response = ridge_response(template, search, label, settings.regulariser * features[0].numel())

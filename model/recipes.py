@@ -59,24 +59,38 @@ _PLUS = Recipe(
 ).override(
     {
         "mining.view.pixels": 96,
-        "training.view.pixels": 128,
+        "training.view.pixels": 80,
+        "training.view.context": 2.35,
+        "training.view.squareness": 1,
+        "training.view.window": 1,
+        "training.view.label_sigma": 0.16,
         "training.optimiser": "adamw",
         "training.learning_rate": 3e-3,
         "training.final_learning_rate": 3e-4,
+        "training.warm_up": 0.03,
+        "training.weight_decay": 0.3,
+        "training.max_gradient_norm": 5,
         "training.dropout": 0,
-        "training.window": True,
-        "training.regulariser": 1e-3,
+        "training.regulariser": 0.014,
+        "training.hardness": 2,
+        "training.augment.grey": 0.3,
+        "training.augment.blur_sigma": 1.5,
+        "training.augment.rotate": 0.5,
+        "training.augment.rotate_degrees": 8,
         "training.augment.shift": 0.125,
-        "training.augment.stretch": 0.1,
-        "training.augment.colour": 0.3,
-        "training.augment.noise": 8,
-        "training.augment.swap_background": 0.8,
+        "training.augment.stretch": 0.25,
+        "training.augment.colour": 0.25,
+        "training.augment.noise": 4,
+        "training.augment.swap_background": 0.7,
         "tracker.view.pixels": 128,
-        "tracker.view.context": 3.8,
+        "tracker.view.context": 3.4,
         "tracker.view.squareness": 1,
-        "tracker.pyramid.step": 1.035,
-        "tracker.pyramid.penalty": 0.988,
-        "tracker.lost_below": 0.5,
+        "tracker.view.small_target_boost": 0.2,
+        "tracker.view.window": 0.5,
+        "tracker.view.label_sigma": 0.125,
+        "tracker.pyramid.step": 1.04,
+        "tracker.pyramid.penalty": 0.975,
+        "tracker.lost_below": 0.3,
     }
 )
 _TRACA = Recipe(
@@ -98,7 +112,6 @@ _TRACA = Recipe(
 _TRACA_SMOKE = {"start_frames": 8, "samples": 16, "network.experts": 2, "context_steps": 5}
 _TRACA_FULL = {"start_frames": None, "samples": 12000, "base.epochs": 10, "expert.epochs": 30}
 _SMOKE = _scale(start_frames=8, rounds=2, shots=1, proposals=6, steps=3, batch=4)
-_STANDARD = _scale(start_frames=600, rounds=6, shots=48, proposals=32, steps=300, batch=32)
 
 _TABLE: dict[str, dict[str, Recipe]] = {
     "paper": {
@@ -110,8 +123,12 @@ _TABLE: dict[str, dict[str, Recipe]] = {
     },
     "plus": {
         "smoke": _PLUS.override(_SMOKE),
-        "standard": _PLUS.override(_STANDARD),
-        "full": _PLUS,
+        "standard": _PLUS.override(
+            _scale(start_frames=600, rounds=6, shots=48, proposals=32, steps=500, batch=32)
+        ),
+        "full": _PLUS.override(
+            _scale(start_frames=3000, rounds=10, shots=400, proposals=32, steps=2000, batch=32)
+        ),
     },
     "traca": {
         "smoke": _TRACA.override(_TRACA_SMOKE | {"base.epochs": 1, "expert.epochs": 1}),

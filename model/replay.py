@@ -44,6 +44,8 @@ class Replay:
             self._graph.replay()
 
     def _record(self) -> torch.cuda.CUDAGraph:
+        # The memory of finished graphs is only reclaimed on request, and never during a recording.
+        torch.cuda.empty_cache()
         graph = torch.cuda.CUDAGraph()
         if self._generator is not None:
             graph.register_generator_state(self._generator)

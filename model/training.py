@@ -22,6 +22,7 @@ from ultracker.model.view import View
 __all__ = ["Checkpoint", "train_round"]
 
 _STEPS_BETWEEN_CHECKS = 10
+_CHANGE_GREY_LEVELS = 0.5, 25  # a larger change is more often a wrong pair than a hard one
 
 
 def train_round(
@@ -51,10 +52,11 @@ def train_round(
     boxes = torch.tensor(np.stack([pairs.box_a, pairs.box_b], 1)[pairs.kept], device=device)
 
     chance = Chance(seed, round_index, device)
-    passes = -(-steps * settings.batch // count)
-    order = chance.uniform(passes, count).argsort(1).flatten()[: steps * settings.batch]
+    order = _draw(frames, places, boxes, steps * settings.batch, settings.hardness, chance)
     done = (round_index + torch.arange(steps, device=device) / steps) / round_count
     rates = settings.learning_rate * (settings.final_learning_rate / settings.learning_rate) ** done
+    if settings.warm_up:
+        rates *= (done / settings.warm_up).clamp(0.03, 1)
 
     view = View(checkpoint.network(), settings.view).to(device).train().requires_grad_()
     rate, rows, loss = rates[0].clone(), order[: settings.batch].clone(), rates.new_zeros(())
@@ -85,6 +87,22 @@ def train_round(
             if progress:
                 progress(index + 1, steps)
     return _checkpoint(checkpoint, view, optimiser), losses.cpu().numpy()
+
+
+def _draw(
+    frames: Frames, places: Tensor, boxes: Tensor, count: int, hardness: float, chance: Chance
+) -> Tensor:
+    """`count` indices of pairs, given their (N, 2) places in `frames` and their (N, 2, 4) boxes."""
+    if not hardness:
+        passes = -(-count // len(boxes))
+        return chance.uniform(passes, len(boxes)).argsort(1).flatten()[:count]
+    # Most pairs that track there and back are still background, which teaches little.
+    changes = []
+    for where, what in zip(places.split(512), boxes.split(512), strict=True):
+        first, second = (frames[where[:, i]].crop(what[:, i, None], 32) for i in (0, 1))
+        changes.append((first - second).abs().mean((1, 2, 3)))
+    weights = torch.cat(changes).clamp(*_CHANGE_GREY_LEVELS) ** hardness
+    return torch.multinomial(weights, count, replacement=True, generator=chance.generator)
 
 
 def _optimiser(

@@ -1,5 +1,6 @@
 """From a box in a frame to what a filter sees of it."""
 
+import torch
 from torch import Tensor, nn
 
 from ultracker.model.config import ViewSettings
@@ -8,6 +9,7 @@ from ultracker.model.frames import ticks
 from ultracker.model.networks import Network
 
 _MAX_EXTENT = 0.6
+_USUAL_SIDE = 50  # pixels
 
 
 class View(nn.Module):
@@ -17,7 +19,9 @@ class View(nn.Module):
         super().__init__()
         self.network = network
         self.settings = settings
-        self.fourier = Fourier(settings.pixels // network.stride, settings.band)
+        self.fourier = Fourier(
+            settings.pixels // network.stride, settings.band, window=settings.window
+        )
         self.feature_bytes = network.feature_bytes(settings.pixels)
 
     def extent(self, boxes: Tensor) -> Tensor:
@@ -26,7 +30,9 @@ class View(nn.Module):
         shape = (sizes / sizes.flip(1)) ** (self.settings.squareness / 2)
         # A very long target would not fit in a square window.
         longest = max(1.0, _MAX_EXTENT * self.settings.context)
-        return shape.clamp(1 / longest, longest) / self.settings.context
+        bulk = (sizes.prod(1, keepdim=True).sqrt() / _USUAL_SIDE).clamp(0.4, 2.5)
+        context = self.settings.context / bulk**self.settings.small_target_boost
+        return torch.div(shape.clamp(1 / longest, longest), context)
 
     def label(self) -> Tensor:
         """The spectrum of the wanted response to a centred target."""

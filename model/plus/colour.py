@@ -33,14 +33,27 @@ class ColourModel:
             "box_mean": self.fourier(box / box.sum((2, 3), keepdim=True)).conj_physical(),
         }
 
-    def respond(self, state: State, bins: Tensor) -> Tensor:
-        """The one-channel spectrum of the weighted mean likelihood in a box at each shift."""
+    def likelihood(self, state: State, bins: Tensor) -> Tensor:
+        """(N * K, 1, cells, cells) chances that each cell of K crops a target shows the target."""
+        table = self._table(state)
+        pixels = table.gather(1, bins.view(len(table), -1)).view(-1, 1, self.side, self.side)
+        return functional.avg_pool2d(pixels, _SAMPLES_PER_CELL)
+
+    def attend(self, features: Tensor, likelihood: Tensor) -> Tensor:
+        """(N, C, cells, cells) features, dimmed by their likelihood, at a mean square of 1."""
+        gain = 1 - self.settings.attention * (1 - likelihood)
+        power = (features.square().mean(1, keepdim=True) * gain.square()).mean((2, 3), keepdim=True)
+        return features * (gain * torch.rsqrt(power + 1e-6))
+
+    def respond(self, state: State, likelihood: Tensor) -> Tensor:
+        """The one-channel spectrum of the mean likelihood in a box at each shift.
+
+        It is weighted by how well colour separates the target from its surround.
+        """
         target, surround = state["histograms"].unbind(1)
-        likelihood = (target / (target + surround + 1e-4)).gather(1, bins)
-        cells = functional.avg_pool2d(
-            likelihood.view(-1, 1, self.side, self.side), _SAMPLES_PER_CELL
-        )
-        spectrum: Tensor = self.fourier(self.settings.weight * cells)
+        separation = (self._table(state) * (target - surround)).sum(1).clamp(min=0)
+        weighted = likelihood * (self.settings.weight * separation[:, None, None, None])
+        spectrum: Tensor = self.fourier(weighted)
         return state["box_mean"] * spectrum
 
     def learn(self, state: State, bins: Tensor, shift: Tensor, trust: Tensor) -> State:
@@ -48,6 +61,11 @@ class ColourModel:
         rate = self.settings.update_rate * trust[:, None, None]
         sample = self._histograms(bins, state["extent"], shift)
         return {"histograms": state["histograms"].lerp(sample, rate)}
+
+    def _table(self, state: State) -> Tensor:
+        """(N, bins) chances that a pixel of each colour is the target's."""
+        target, surround = state["histograms"].unbind(1)
+        return target / (target + surround + 1e-4)
 
     def _histograms(self, bins: Tensor, extent: Tensor, shift: Tensor | None = None) -> Tensor:
         """(N, 2, bins) colours of each target and of its surround, each summing to 1."""

@@ -10,9 +10,9 @@ from ultracker.model.settings import Settings, Share
 class FitSettings(Settings):
     """How a filter is fitted to the first sight of a target."""
 
-    regulariser: PositiveFloat = 25.0
+    regulariser: PositiveFloat = 7.0
     """Added to the energy at each frequency, for each cell. Higher gives a smoother filter."""
-    support: PositiveFloat = 1.05
+    support: PositiveFloat = 1.2
     """Side of the region that the filter may use freely, over the target's."""
     sweeps: NonNegativeInt = 8
     """Times that the filter is cut back to that region and fitted again."""
@@ -23,9 +23,11 @@ class FitSettings(Settings):
 class ColourSettings(Settings):
     """Histograms of the target and its surroundings, which survive changes of shape."""
 
-    weight: NonNegativeFloat = 0.6
-    """Of the colour score, beside the filter's response."""
-    update_rate: Share = 0.05
+    weight: NonNegativeFloat = 0.85
+    """Of the colour score beside the filter's response, when colour alone tells the target."""
+    attention: Share = 0.5
+    """How much features are dimmed where the colours are the background's."""
+    update_rate: Share = 0.12
     core: PositiveFloat = 0.85
     """Side of the region that gives the target's colours, over the target's."""
     surround: Annotated[float, Field(gt=1)] = 2.5
@@ -37,18 +39,16 @@ class PlusFilterSettings(Settings):
 
     kind: Literal["regularised"] = "regularised"
     fit: FitSettings = FitSettings()
-    inertia: PositiveFloat = 480.0
+    inertia: PositiveFloat = 550.0
     """STRCF's mu. Higher learns each frame more slowly."""
-    warm_up_frames: NonNegativeFloat = 5.0
+    warm_up_frames: NonNegativeFloat = 10.0
     """Frames until the inertia reaches half of that."""
-    leak: Share = 0.04
+    leak: Share = 0.03
     """Share of the filter outside its support that each frame removes."""
-    rehearsal: Share = 0.25
-    """Weight of the first frame, which is learned again at every frame against drift."""
     colour: ColourSettings = ColourSettings()
     prior: Share = 0.6
     """How much a peak far from the expected place is discounted."""
-    momentum: Share = 0.2
+    momentum: Share = 0.7
     """Share of the target's recent velocity by which the search moves ahead."""
     half_trust: float = 0.65
     """A frame whose peak is this share of the usual one is learned at half the rate."""

@@ -36,8 +36,6 @@ class RegularisedFilter:
         return {
             "kernel": fit_kernel(self.view, spectrum, extent, settings.fit),
             "fade": _fade(self.view, extent * settings.fit.support, settings.leak),
-            "first": spectrum,
-            "first_stiffness": (energy(spectrum) + self.inertia) / settings.rehearsal,
         }
 
     def respond(self, state: State, spectra: Tensor) -> Tensor:
@@ -48,7 +46,6 @@ class RegularisedFilter:
         inertia = self.inertia * age / (age + self.settings.warm_up_frames)
         stiffness = (energy(spectrum) + inertia) / trust[:, None, None, None]
         kernel = fourier(fourier.inverse(state["kernel"]) * state["fade"])
-        kernel = _correct(kernel, state["first"], self.label, state["first_stiffness"])
         return {"kernel": _correct(kernel, spectrum, self.label, stiffness)}
 
 

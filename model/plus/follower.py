@@ -14,6 +14,7 @@ from ultracker.model.plus.config import PlusFilterSettings
 
 _USUAL_PEAK_RATE = 0.03
 _VELOCITY_RATE = 0.5
+_MATCH_RATE = 0.3
 _TRUST_SOFTNESS = 0.12
 
 
@@ -31,25 +32,28 @@ class PlusFollower(Follower):
         before, size = centres(state["box"]), state["box"][:, 2:]
         ahead = around(before + self.rules.momentum * state["velocity"], size)
         found = self._search(state | {"box": ahead}, frames)
+        seen, sample = found.visible, self._centred(found)
 
-        age = state["age"] + found.visible
-        usual = found.peak.where(state["age"] == 0, state["usual"])
-        confidence = found.peak / usual.clamp(min=1e-3) * found.visible
-        trust = (
-            torch.sigmoid((confidence - self.rules.half_trust) / _TRUST_SOFTNESS) * found.visible
-        )
-        rate = (found.visible / age.clamp(min=1)).clamp(min=_USUAL_PEAK_RATE * found.visible)
+        new, age = state["age"] == 0, state["age"] + seen
+        usual = found.peak.where(new, state["usual"])
+        surprise = self.rules.half_trust - found.peak / usual.clamp(min=1e-3)
+        trust = torch.sigmoid(-surprise / _TRUST_SOFTNESS) * seen
         moved = (centres(found.box) - before) * trust[:, None]
+        # Confidence is the filter's word alone: colour is too easily satisfied by the background.
+        answer = self.view.fourier.at_origin(self.filter.respond(state, sample[:, None])[:, 0])
+        match = answer.where(new, state["match"]).lerp(answer, _MATCH_RATE * seen)
 
+        counted = age.clamp(min=1)
         return (
             state
-            | self.filter.learn(state | {"age": age.clamp(min=1)}, self._centred(found), trust)
+            | self.filter.learn(state | {"age": counted}, sample, trust)
             | self.colour.learn(state, self._bins(found.crops), found.shift, trust)
             | {
-                "box": found.box.where(found.visible[:, None], state["box"]),
-                "confidence": confidence.clamp(0, 1),
+                "box": found.box.where(seen[:, None], state["box"]),
+                "confidence": match.clamp(0, 1) * seen,
+                "match": match,
                 "age": age,
-                "usual": usual.lerp(found.peak, rate),
+                "usual": usual.lerp(found.peak, (1 / counted).clamp(min=_USUAL_PEAK_RATE) * seen),
                 "velocity": state["velocity"].lerp(moved, _VELOCITY_RATE),
             }
         )
@@ -57,12 +61,19 @@ class PlusFollower(Follower):
     def _meet(self, state: State, crops: Tensor) -> State:
         return self.colour.start(self.colour.bins(crops), state["extent"]) | {
             "age": torch.zeros_like(state["confidence"]),
+            "match": torch.zeros_like(state["confidence"]),
             "usual": torch.zeros_like(state["confidence"]),
             "velocity": torch.zeros_like(state["extent"]),
         }
 
+    def _see(self, state: State, crops: Tensor) -> Tensor:
+        likelihood = self.colour.likelihood(state, self.colour.bins(crops))
+        features = self.colour.attend(self.view.network(crops), likelihood)
+        spectra: Tensor = self.view.fourier(features, window=True)
+        return spectra
+
     def _score(self, state: State, crops: Tensor, responses: Tensor) -> Tensor:
-        colour = self.colour.respond(state, self._bins(crops))
+        colour = self.colour.respond(state, self.colour.likelihood(state, self._bins(crops)))
         return super()._score(state, crops, responses + colour[:, None]) * self.prior
 
     def _bins(self, crops: Tensor) -> Tensor:

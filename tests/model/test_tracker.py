@@ -82,7 +82,8 @@ def test_a_target_first_seen_on_black_gives_finite_results(weights, pan):
 
 def test_a_target_that_vanishes_is_lost_and_its_box_stays_bounded(weights, pan, texture):
     results = track(weights, [*pan[:4], *(texture(120, 160, seed) for seed in range(1, 60))])
-    assert results[3].lost
+    assert not results[2].lost
+    assert any(result.lost for result in results[3:13])
     x, y, w, h = np.array([result.box for result in results]).T
     assert (abs(x + w / 2 - 80) <= 80.01).all() and (abs(y + h / 2 - 60) <= 60.01).all()
     assert w.min() >= 6 and w.max() <= 150
