@@ -103,6 +103,7 @@ _TRACA = Recipe(
         "tracker.view.pixels": 144,
         "tracker.view.context": 3.75,
         "tracker.view.squareness": 0.5,
+        "tracker.view.small_target_boost": 0.2,
         "tracker.view.label_sigma": 0.08,
         "tracker.pyramid.step": 1.015,
         "tracker.pyramid.penalty": 1,

@@ -10,6 +10,7 @@ from ultracker.model.fourier import Fourier
 from ultracker.model.traca.autoencoder import AutoEncoder
 from ultracker.model.traca.config import TracaFilterSettings
 from ultracker.model.traca.filters import channel_filters, mean_energy
+from ultracker.model.view import box_mask
 
 _BLUR_SIGMAS = (0.5, 1.0, 1.5, 2.0)
 
@@ -68,8 +69,5 @@ def target_channels(codes: Tensor, extent: Tensor, count: int) -> Tensor:
 
     `extent` is the box's (2,) share of the width and the height.
     """
-    side = codes.shape[-1]
-    offsets = ((torch.arange(side, device=codes.device) + 0.5) / side - 0.5).abs()
-    across, down = offsets <= extent[:, None] / 2
-    inside: Tensor = (codes * (down[:, None] & across)).sum((1, 2))
+    inside = (codes * box_mask(extent[None], codes.shape[-1])).sum((1, 2))
     return (inside / (codes.sum((1, 2)) + 1e-5)).argsort(descending=True, stable=True)[:count]
