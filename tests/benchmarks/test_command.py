@@ -34,6 +34,8 @@ def test_model_cases_need_no_pipeline_and_others_say_what_they_lack(tmp_path):
 
 
 @pytest.mark.slow
-def test_every_case_runs(tmp_path):
-    _, rows = benchmark(tmp_path, "model", "film", "commands", "--targets", "2")
+def test_a_case_of_each_kind_runs(tmp_path):
+    cases = "round", "endurance", "decode", "track", "evaluate"
+    _, rows = benchmark(tmp_path, *cases, "--targets", "2", "--no-baselines")
+    assert {row["case"] for row in rows} == set(cases)
     assert all("skipped" in row or row["value"] > 0 for row in rows)

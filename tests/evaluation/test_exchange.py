@@ -7,14 +7,14 @@ from torch import nn
 from ultracker.evaluation.exchange import read_dcfnet, write_dcfnet, write_onnx
 from ultracker.model.checkpoint import Checkpoint
 from ultracker.model.errors import InputError
-from ultracker.model.recipes import recipe
+from ultracker.model.recipes import RECIPES, recipe
 
 
 def crops(*shape):
     return torch.rand(shape, generator=torch.Generator().manual_seed(0)) * 255
 
 
-@pytest.mark.parametrize("name", ["paper", "plus"])
+@pytest.mark.parametrize("name", RECIPES)
 def test_onnxruntime_gives_the_same_features_at_any_size(tmp_path, name):
     settings = recipe(name)
     weights = Checkpoint.initial(settings.network, 0).export(settings.tracker, {})
