@@ -124,11 +124,12 @@ _TABLE: dict[str, dict[str, Recipe]] = {
     },
     "plus": {
         "smoke": _PLUS.override(_SMOKE),
+        # Few, wide rounds: hard pairs are rare, and the network overfits those of a narrow round.
         "standard": _PLUS.override(
-            _scale(start_frames=600, rounds=6, shots=48, proposals=32, steps=500, batch=32)
+            _scale(start_frames=600, rounds=2, shots=200, proposals=16, steps=1000, batch=32)
         ),
         "full": _PLUS.override(
-            _scale(start_frames=3000, rounds=10, shots=400, proposals=32, steps=2000, batch=32)
+            _scale(start_frames=3000, rounds=8, shots=400, proposals=32, steps=2000, batch=32)
         ),
     },
     "traca": {
