@@ -92,7 +92,7 @@ def _scene(rng: np.random.Generator, frames: int) -> Iterator[tuple[np.ndarray, 
         view = np.hstack([np.eye(2), -camera[time, :, None]])
         canvas = cv2.warpAffine(scenery, view, (width, height))
         boxes = [actor.draw(canvas, time) for actor in actors]
-        canvas *= cv2.warpAffine(shade, view, (width, height))
+        canvas = cv2.multiply(canvas, cv2.warpAffine(shade, view, (width, height)))
         x, y = rng.integers(16, size=2)
         canvas = canvas * light[time].astype(np.float32) + grain[y : y + height, x : x + width]
         yield canvas.clip(0, 255).astype(np.uint8), boxes[-1]

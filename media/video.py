@@ -44,8 +44,11 @@ def probe(path: Path, *, allow_truncated: bool = False) -> Facts:
     return facts
 
 
-def read_frames(path: Path, *, start: int = 0, allow_truncated: bool = False) -> Iterator[Frame]:
+def read_frames(
+    path: str | Path, *, start: int = 0, allow_truncated: bool = False
+) -> Iterator[Frame]:
     """Frames from number `start` on: upright, with square pixels, all at the first one's size."""
+    path = Path(path)
     if start < 0:
         raise InputError(f"Cannot start at frame {start}: frames count from 0.")
     facts = probe(path, allow_truncated=allow_truncated)

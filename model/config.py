@@ -80,7 +80,7 @@ class TrackerSettings(Settings):
     pyramid: PyramidSettings = PyramidSettings()
     size_limit: Annotated[float, Field(ge=1)] = 5.0
     """A side stays within this factor of its first length, either way."""
-    lost_below: Share = 0.25
+    lost_below: Share = 0.15
     """A result with a lower confidence is flagged as lost."""
 
 
