@@ -45,8 +45,8 @@ class CompressionSettings(Settings):
     samples: PositiveInt = 2000
     """Proposals whose features are learned from."""
     noise: NoiseSettings = NoiseSettings()
-    base: FitSettings = FitSettings(epochs=4, learning_rate=1e-3)
-    expert: FitSettings = FitSettings(epochs=4, learning_rate=3e-4)
+    base: FitSettings = FitSettings(epochs=2, learning_rate=1e-3)
+    expert: FitSettings = FitSettings(epochs=2, learning_rate=3e-4)
     context_steps: NonNegativeInt = 400
 
 
