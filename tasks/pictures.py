@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 GREEN, RED, YELLOW = (60, 230, 90), (255, 50, 50), (255, 220, 0)
+MISSED_BELOW = 0.5  # a forward-backward IoU at which the miss is plain to see
 BLUE = "#2a6fdb"
 
 
@@ -57,7 +58,9 @@ def draw_pairs(job: Job, *, films: list[Artifact], pairs: Artifact) -> Facts:
     footage, table = Footage(films), read_table(pairs.folder / PAIRS)
     ends = np.stack([table["frame_a"], table["frame_b"]], 1)
     firsts, seconds = [], []
-    for row in spread_over(np.flatnonzero(table["kept"]), 3):
+    beside_a_miss = np.isin(table["frame_a"], table["frame_a"][table["score"] < MISSED_BELOW])
+    telling = table["kept"] & beside_a_miss
+    for row in spread_over(np.flatnonzero(telling if telling.any() else table["kept"]), 3):
         rows = np.flatnonzero((ends == ends[row]).all(1))
         kept = rows[table["kept"][rows]][:3]
         worst = rows[np.argsort(table["score"][rows])][:2]

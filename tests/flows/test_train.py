@@ -56,7 +56,7 @@ def test_a_second_run_computes_nothing_and_still_shows_everything(
 
     def states():
         tasks = api.read_task_runs(flow_run_filter=FlowRunFilter(id={"any_": [run]}))
-        return {task.name: task.state.name for task in tasks if task.state.is_final()}
+        return {t.name: t.state.name for t in tasks if t.state and t.state.is_final()}
 
     wait_until(lambda: {"decode", "evaluate"} <= set(states()))
     assert set(states().values()) == {"Cached"}
