@@ -43,11 +43,14 @@ def cut_pairs(
         )
 
     crops = torch.stack([template.permute(0, 2, 3, 1), search.permute(0, 2, 3, 1)], 1)
-    crops = _recolour(_blur(crops, settings, chance), settings, chance).permute(0, 1, 4, 2, 3)
+    blurred = chance.some(settings.blur, count)
+    crops.index_copy_(0, blurred, _blur(crops[blurred], settings.blur_sigma, chance))
+    _recolour(crops, settings, chance)
+    crops = crops.permute(0, 1, 4, 2, 3)
     if settings.noise:
         amplitude = chance.uniform(2 * count, 1, 1, 1) * (settings.noise / 127.5)
         flat = crops.flatten(0, 1)
-        flat.addcmul_(chance.bytes_like(flat) - 127.5, amplitude)
+        flat.addcmul_(chance.bytes_like(flat).float().sub_(127.5), amplitude)
     return crops.clamp_(0, 255), shift
 
 
@@ -66,11 +69,10 @@ def _swap_background(crops: Tensor, shift: Tensor, extent: Tensor, chosen: Tenso
     return crops.lerp(others, outside[:, None])
 
 
-def _blur(crops: Tensor, settings: AugmentSettings, chance: Chance) -> Tensor:
+def _blur(crops: Tensor, most: float, chance: Chance) -> Tensor:
     """Gaussian blurs of (N, 2, S, S, 3) crops, as one matrix product along each axis."""
     count, _, side = crops.shape[:3]
-    sigma = chance.uniform(count, 2, 1, 1) * settings.blur_sigma
-    sigma = sigma * chance.coin(settings.blur, count, 1, 1, 1) + 0.01
+    sigma = chance.uniform(count, 2, 1, 1) * most + 0.01
     index = torch.arange(side, device=crops.device)
     distance = ((index[:, None] - index) / sigma).square()
     # Cut off far out: the tail's denormal numbers would slow a CPU a hundredfold.
@@ -80,11 +82,12 @@ def _blur(crops: Tensor, settings: AugmentSettings, chance: Chance) -> Tensor:
     return crops
 
 
-def _recolour(crops: Tensor, settings: AugmentSettings, chance: Chance) -> Tensor:
-    """(N, 2, S, S, 3) crops with their own exposure and gains, and some pairs in grey."""
-    count = len(crops)
-    exposure = chance.within(settings.colour, count, 2, 1, 1)
-    gain = (exposure + chance.within(settings.colour / 3, count, 2, 3, 1)).exp()
-    grey = chance.coin(settings.grey, count, 1, 1, 1)
-    mix = gain * torch.eye(3, device=crops.device).masked_fill(grey, 1 / 3)
-    return (crops.flatten(2, 3) @ mix).view(crops.shape)
+def _recolour(crops: Tensor, settings: AugmentSettings, chance: Chance) -> None:
+    """Give (N, 2, S, S, 3) crops their own exposure and gains, and turn some pairs grey."""
+    count, _, side = crops.shape[:3]
+    if settings.colour:
+        exposure = chance.within(settings.colour, count, 2, 1, 1, 1)
+        gain = (exposure + chance.within(settings.colour / 3, count, 2, 1, 1, 3)).exp()
+        crops.mul_(gain.repeat(1, 1, 1, side, 1))  # spelt out, so a CPU vectorises along rows
+    grey = chance.some(settings.grey, count)
+    crops.index_copy_(0, grey, crops.index_select(0, grey) @ crops.new_full((3, 3), 1 / 3))

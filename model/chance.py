@@ -24,6 +24,10 @@ class Chance:
     def coin(self, probability: float, *shape: int) -> Tensor:
         return self.uniform(*shape) < probability
 
+    def some(self, share: float, count: int) -> Tensor:
+        """That share of the indices below `count`. Their number is fixed, as a CUDA graph needs."""
+        return self.uniform(count).argsort()[: round(share * count)]
+
     def bytes_like(self, maps: Tensor) -> Tensor:
         """Values from 0 to 255, shaped like (N, C, H, W) maps, channels last.
 

@@ -68,6 +68,12 @@ class PyramidSettings(Settings):
     """From the authors' code; the paper gives 1.015, with no penalty."""
     penalty: Share = 0.9925
     """Multiplies the peak at every size but the current one."""
+    one_crop: bool = False
+    """Stretches the features of one crop to every size, in place of running the network on each."""
+    glide: NonNegativeFloat = 0.0
+    """Above 0, the size does not jump to the best one: it climbs the peaks' slope at this rate."""
+    lean: float = 0.0
+    """Added to that slope. Magnified features respond more, so without it `one_crop` shrinks."""
 
 
 class TrackerSettings(Settings):
@@ -129,7 +135,7 @@ class AugmentSettings(Settings):
     """Changes made to training crops. The paper has none; the defaults are the authors' code's."""
 
     grey: Share = 0.25
-    """Chance that both crops lose their colour."""
+    """Share of the pairs whose crops both lose their colour."""
     blur: Share = 0.25
     blur_sigma: PositiveFloat = 2.0
     """Largest blur, in pixels of the crop."""
@@ -162,6 +168,8 @@ class TrainingSettings(Settings):
     """The rate decays exponentially to this over all rounds."""
     warm_up: Share = 0.0
     """Share of all the steps over which the rate first rises from nothing."""
+    averaged: Share = 0.0
+    """A round ends on the mean of the weights over this last share of its steps."""
     momentum: Annotated[float, Field(ge=0, lt=1)] = 0.9
     weight_decay: NonNegativeFloat = 5e-4
     max_gradient_norm: PositiveFloat = 100.0

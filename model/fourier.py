@@ -14,18 +14,50 @@ import torch
 from torch import Tensor, nn
 
 
-class Fourier(nn.Module):
-    """Transforms of `cells` x `cells` maps, up to `band` cycles a side.
+class Transform(nn.Module):
+    """From `cells` x `cells` maps to their spectrum, up to `band` cycles a side.
 
-    `window` is the power of the Hann window that `forward` applies on request.
+    `window` is the power of a Hann window over the maps. `zoom` gives the spectrum of a crop that
+    many times as wide as the maps: the basis is stretched, so nothing is resampled.
     """
 
     down: Tensor
     across: Tensor
-    windowed_down: Tensor
-    windowed_across: Tensor
+
+    def __init__(
+        self,
+        cells: int,
+        band: int,
+        dtype: torch.dtype = torch.float32,
+        *,
+        window: float = 0.0,
+        zoom: float = 1.0,
+    ) -> None:
+        super().__init__()
+        self.cells = cells
+        self.band = min(band, (cells - 1) // 2)
+        places = ((torch.arange(cells, dtype=torch.float64) + 0.5) / cells - 0.5) / zoom + 0.5
+        weights = torch.sin(pi * places).clamp(min=0) ** (2 * window) / zoom
+        down, across = _matrices(places - 0.5 / cells, self.band)
+        self._keep(dtype, down=down * weights, across=across * weights.repeat(2)[:, None])
+
+    def forward(self, maps: Tensor) -> Tensor:
+        """(N, C, cells, cells) maps to their spectrum."""
+        count, channels = maps.shape[:2]
+        rows = maps.permute(0, 2, 3, 1).reshape(count, self.cells, -1)
+        half = self.down.expand(count, -1, -1).bmm(rows).view(-1, 2 * self.cells, channels)
+        whole = half.mT.bmm(self.across.expand(len(half), -1, -1))
+        return torch.view_as_complex(whole.view(count, self.band + 1, channels, -1, 2))
+
+    def _keep(self, dtype: torch.dtype, **constants: Tensor) -> None:
+        for name, value in constants.items():
+            self.register_buffer(name, value.to(dtype).contiguous(), persistent=False)
+
+
+class Fourier(Transform):
+    """The transform without a window, its inverse, and what is done with its spectra."""
+
     back_down: Tensor
-    back_across: Tensor
     fine_shifts: Tensor
     fine_down: Tensor
     fine_across: Tensor
@@ -33,55 +65,24 @@ class Fourier(nn.Module):
     horizontal: Tensor
     multiplicity: Tensor
 
-    def __init__(
-        self, cells: int, band: int, dtype: torch.dtype = torch.float32, *, window: float = 1.0
-    ) -> None:
-        super().__init__()
-        self.cells = cells
-        self.band = band = min(band, (cells - 1) // 2)
-        vertical = torch.arange(band + 1.0, dtype=torch.float64)
-        horizontal = torch.arange(-band, band + 1.0, dtype=torch.float64)
+    def __init__(self, cells: int, band: int, dtype: torch.dtype = torch.float32) -> None:
+        super().__init__(cells, band, dtype)
+        vertical, horizontal = _frequencies(self.band)
         # A real map's negative vertical frequencies mirror the positive ones, which count twice.
         multiplicity = 1.0 + (vertical > 0).double()
-
-        def matrices(positions: Tensor) -> tuple[Tensor, Tensor]:
-            """Complex products as real ones: (2 * (band + 1), P) and (2 * P, 2 * (2 band + 1))."""
-            down = torch.view_as_real(torch.exp(-2j * pi * vertical[:, None] * positions))
-            across = torch.exp(-2j * pi * positions[:, None] * horizontal)
-            return down.mT.flatten(0, 1), torch.view_as_real(torch.cat([across, 1j * across]))
-
-        index = torch.arange(cells, dtype=torch.float64)
-        hann = torch.sin(pi * (index + 0.5) / cells) ** (2 * window)
-        down, across = matrices(index / cells)
-        fine_shifts = torch.arange(4.0 * band, dtype=torch.float64) / (4 * band) - 0.5
-        fine_down, fine_across = matrices(fine_shifts)
         back = multiplicity.repeat_interleave(2) / cells**2
-        for name, value in {
-            "down": down,
-            "across": across.flatten(1),
-            "windowed_down": down * hann,
-            "windowed_across": across.flatten(1) * hann.repeat(2)[:, None],
-            "back_down": down.T * back,
-            "back_across": across.flatten(1),
-            "fine_shifts": fine_shifts,
-            "fine_down": fine_down.T * back,
-            "fine_across": fine_across.flatten(1),
-            "vertical": vertical[:, None, None],
-            "horizontal": horizontal,
-            "multiplicity": multiplicity[:, None, None],
-        }.items():
-            self.register_buffer(name, value.to(dtype).contiguous(), persistent=False)
-
-    def forward(self, maps: Tensor, *, window: bool = False) -> Tensor:
-        """(N, C, cells, cells) maps to their spectrum, optionally under the window."""
-        count, channels = maps.shape[:2]
-        down = self.windowed_down if window else self.down
-        across = self.windowed_across if window else self.across
-        rows = maps.permute(0, 2, 3, 1).reshape(count, self.cells, -1)
-        half = down.to(maps.dtype).expand(count, -1, -1).bmm(rows).to(across.dtype)
-        half = half.view(-1, 2 * self.cells, channels)
-        whole = half.mT.bmm(across.expand(len(half), -1, -1))
-        return torch.view_as_complex(whole.view(count, self.band + 1, channels, -1, 2))
+        fine_shifts = torch.arange(4.0 * self.band, dtype=torch.float64) / (4 * self.band) - 0.5
+        fine_down, fine_across = _matrices(fine_shifts, self.band)
+        self._keep(
+            dtype,
+            back_down=self.down.T * back,
+            fine_shifts=fine_shifts,
+            fine_down=fine_down.T * back,
+            fine_across=fine_across,
+            vertical=vertical[:, None, None],
+            horizontal=horizontal,
+            multiplicity=multiplicity[:, None, None],
+        )
 
     def inverse(self, spectrum: Tensor, *, fine: bool = False) -> Tensor:
         """A spectrum to (N, C, cells, cells) maps.
@@ -90,7 +91,7 @@ class Fourier(nn.Module):
         """
         count, _, channels, _ = spectrum.shape
         down = self.fine_down if fine else self.back_down
-        across = self.fine_across if fine else self.back_across
+        across = self.fine_across if fine else self.across
         parts = torch.view_as_real(spectrum).flatten(3).flatten(0, 1)
         half = across.expand(len(parts), -1, -1).bmm(parts.mT)
         rows = down.expand(count, -1, -1).bmm(half.view(count, down.shape[1], -1))
@@ -115,6 +116,20 @@ class Fourier(nn.Module):
     def sum_of_squares(self, spectrum: Tensor) -> Tensor:
         """(N,) sums of the squared maps, by Parseval's theorem."""
         return self.at_origin(energy(spectrum))
+
+
+def _frequencies(band: int) -> tuple[Tensor, Tensor]:
+    """The vertical and the horizontal ones."""
+    horizontal = torch.arange(-band, band + 1, dtype=torch.float64)
+    return horizontal[band:], horizontal
+
+
+def _matrices(positions: Tensor, band: int) -> tuple[Tensor, Tensor]:
+    """Complex products as real ones: (2 * (band + 1), P) and (2 * P, 2 * (2 * band + 1))."""
+    vertical, horizontal = _frequencies(band)
+    down = torch.view_as_real(torch.exp(-2j * pi * vertical[:, None] * positions))
+    across = torch.exp(-2j * pi * positions[:, None] * horizontal)
+    return down.mT.flatten(0, 1), torch.view_as_real(torch.cat([across, 1j * across])).flatten(1)
 
 
 def correlate(kernel: Tensor, spectrum: Tensor) -> Tensor:

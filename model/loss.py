@@ -17,9 +17,9 @@ def pair_losses(
     """
     features = view.network(crops.flatten(0, 1))
     if settings.dropout:
-        survives = chance.bytes_like(features) >= round(256 * settings.dropout)
+        survives = chance.bytes_like(features).ge_(round(256 * settings.dropout))
         features = features * survives.to(features.dtype)
-    spectra = view.fourier(features, window=True) / (1 - settings.dropout)
+    spectra = view.windowed(features) * (1 / (1 - settings.dropout))
     template, search = spectra.unflatten(0, (-1, 2)).unbind(1)
     label = view.label()
     response = ridge_response(template, search, label, settings.regulariser * features[0].numel())

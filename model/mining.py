@@ -14,7 +14,7 @@ from ultracker.model.boxes import iou, suppress
 from ultracker.model.checkpoint import Checkpoint
 from ultracker.model.config import MiningSettings, TrackerSettings
 from ultracker.model.devices import batch_size, reuse_freed_memory
-from ultracker.model.follower import Follower
+from ultracker.model.follower import PlainFollower
 from ultracker.model.frames import Frames, Image, ReadFrames
 from ultracker.model.pairs import Pairs
 
@@ -80,7 +80,7 @@ def mine(
     """Track every proposal of `frame_pairs` both ways, and mark the pairs to train on."""
     reuse_freed_memory()
     tracker = TrackerSettings(view=settings.view, filter=settings.filter, pyramid=settings.pyramid)
-    follower = Follower(checkpoint.network(), tracker, device)
+    follower = PlainFollower(checkpoint.network(), tracker, device)
     at_once = min(256, max(1, _PROPOSALS_AT_ONCE[device.type] // settings.proposals))
     found = []
     for done in range(0, len(frame_pairs), at_once):
@@ -106,7 +106,7 @@ def _difference(first: Image, second: Image) -> float:
 
 
 def _mine_group(
-    follower: Follower,
+    follower: PlainFollower,
     group: Sequence[FramePair],
     images: dict[int, Image],
     settings: MiningSettings,
@@ -127,9 +127,9 @@ def _mine_group(
     return Pairs(numbers[:, 0], numbers[:, 1], *columns)
 
 
-def _hop(follower: Follower, source: Frames, target: Frames, boxes: Tensor) -> Tensor:
+def _hop(follower: PlainFollower, source: Frames, target: Frames, boxes: Tensor) -> Tensor:
     """Where (N, 4) boxes in their `source` frames are found in their `target` frames."""
-    size = batch_size(boxes.device, follower.view.feature_bytes * len(follower.zooms))
+    size = batch_size(boxes.device, follower.view.feature_bytes * follower.crops_each)
     batches = (slice(start, start + size) for start in range(0, len(boxes), size))
     return torch.cat(
         [

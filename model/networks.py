@@ -24,7 +24,11 @@ class Network(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.tensor(MEAN_COLOUR)[:, None, None], persistent=False)
+        self.register_buffer("mean", torch.tensor(MEAN_COLOUR), persistent=False)
+
+    def centred(self, crops: Tensor) -> Tensor:
+        """Crops less the mean colour, which is spelt out so that a CPU vectorises along rows."""
+        return crops - self.mean.repeat(1, crops.shape[-1], 1).permute(2, 0, 1)
 
     def feature_bytes(self, pixels: int) -> int:
         """The size of one crop's largest tensor, roughly."""
@@ -47,11 +51,32 @@ class DCFNet(Network):
         self.register_buffer("neighbours", neighbours, persistent=False)
 
     def forward(self, crops: Tensor) -> Tensor:
-        features = self.conv2(self.conv1(crops - self.mean).relu_()).permute(0, 2, 3, 1)
-        # LocalResponseNorm(5, 1e-4, 0.75) as a banded matrix product, several times faster.
-        root = ((features * features) @ self.neighbours).add_(1).rsqrt()
-        normalised: Tensor = features * root * root.sqrt()
+        features = self.conv2(self.conv1(self.centred(crops)).relu_()).permute(0, 2, 3, 1)
+        normalised: Tensor = ResponseNorm.apply(features, self.neighbours)  # type: ignore[no-untyped-call]
         return normalised.permute(0, 3, 1, 2)
+
+
+class ResponseNorm(torch.autograd.Function):
+    """`LocalResponseNorm` with a power of 0.75 on (..., C) features, as a banded matrix product.
+
+    Its time goes to passes over memory, and this gradient takes half as many as autograd's.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, features: Tensor, neighbours: Tensor) -> Tensor:
+        root = ((features * features) @ neighbours).add_(1).rsqrt_()
+        gain = root.sqrt().mul_(root)
+        if not ctx.needs_input_grad[0]:
+            return gain.mul_(features)
+        ctx.save_for_backward(features, neighbours, root, gain)
+        return gain * features
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        features, neighbours, root, gain = ctx.saved_tensors
+        direct = gain * gradient
+        shared = (direct * features).mul_(root).mul_(root) @ neighbours
+        return direct.addcmul_(features, shared, value=-1.5), None
 
 
 class CompactNet(Network):
@@ -69,7 +94,7 @@ class CompactNet(Network):
         self.conv4 = nn.Conv2d(hidden, settings.channels, 1)
 
     def forward(self, crops: Tensor) -> Tensor:
-        features: Tensor = (crops - self.mean) / 50
+        features = self.centred(crops).mul_(1 / 50)
         for conv in (self.conv1, self.conv2, self.conv3):
             features = functional.relu_(conv(features))
         features = self.conv4(features)

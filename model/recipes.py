@@ -53,12 +53,21 @@ def _scale(
     }
 
 
+_ONE_CROP = {
+    "tracker.view.band": 12,
+    "tracker.pyramid.step": 1.04,
+    "tracker.pyramid.penalty": 0.975,
+    "tracker.pyramid.one_crop": True,
+    "tracker.pyramid.glide": 0.035,
+    "tracker.pyramid.lean": 0.32,
+}
 _PAPER = Recipe()
 _PLUS = Recipe(
     network=CompactNetSettings(), tracker=TrackerSettings(filter=PlusFilterSettings())
 ).override(
     {
         "mining.view.pixels": 96,
+        "mining.pyramid.scales": 1,
         "training.view.pixels": 80,
         "training.view.context": 2.35,
         "training.view.squareness": 1,
@@ -68,6 +77,7 @@ _PLUS = Recipe(
         "training.learning_rate": 3e-3,
         "training.final_learning_rate": 3e-4,
         "training.warm_up": 0.03,
+        "training.averaged": 0.3,
         "training.weight_decay": 0.3,
         "training.max_gradient_norm": 5,
         "training.dropout": 0,
@@ -88,8 +98,7 @@ _PLUS = Recipe(
         "tracker.view.small_target_boost": 0.2,
         "tracker.view.window": 0.5,
         "tracker.view.label_sigma": 0.125,
-        "tracker.pyramid.step": 1.04,
-        "tracker.pyramid.penalty": 0.975,
+        **_ONE_CROP,
         "tracker.lost_below": 0.3,
     }
 )
@@ -100,13 +109,10 @@ _TRACA = Recipe(
 ).override(
     {
         "schedule.start_frames": 600,
-        "tracker.view.pixels": 144,
-        "tracker.view.context": 3.75,
+        "tracker.view.pixels": 112,
         "tracker.view.squareness": 0.5,
         "tracker.view.small_target_boost": 0.2,
-        "tracker.view.label_sigma": 0.08,
-        "tracker.pyramid.step": 1.015,
-        "tracker.pyramid.penalty": 1,
+        **_ONE_CROP,
         "tracker.lost_below": 0.6,
     }
 )
@@ -126,7 +132,7 @@ _TABLE: dict[str, dict[str, Recipe]] = {
         "smoke": _PLUS.override(_SMOKE),
         # Few, wide rounds: hard pairs are rare, and the network overfits those of a narrow round.
         "standard": _PLUS.override(
-            _scale(start_frames=600, rounds=2, shots=200, proposals=16, steps=1000, batch=32)
+            _scale(start_frames=600, rounds=2, shots=400, proposals=16, steps=2000, batch=32)
         ),
         "full": _PLUS.override(
             _scale(start_frames=3000, rounds=8, shots=400, proposals=32, steps=2000, batch=32)

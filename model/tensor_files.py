@@ -12,7 +12,8 @@ from torch import Tensor
 
 from ultracker.model.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""2 adds settings. Their defaults are what version 1 did, so its files are read as they are."""
 # One metadata key, since safetensors orders several at random and files are known by their digest.
 _KEY = "ultracker"
 

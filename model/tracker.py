@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ultracker.model.devices import batch_size, pick_device, reuse_freed_memory
 from ultracker.model.errors import InputError
 from ultracker.model.filters import State
-from ultracker.model.follower import Follower
+from ultracker.model.follower import PlainFollower
 from ultracker.model.frames import Frames, Image, pixel_rows
 from ultracker.model.inputs import Box, as_box, as_image
 from ultracker.model.plus.follower import PlusFollower
@@ -19,7 +19,7 @@ from ultracker.model.replay import Replay
 from ultracker.model.traca.follower import TracaFollower
 from ultracker.model.weights import Weights
 
-_FOLLOWERS = {"plain": Follower, "regularised": PlusFollower, "traca": TracaFollower}
+_FOLLOWERS = {"plain": PlainFollower, "regularised": PlusFollower, "traca": TracaFollower}
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class MultiTracker(_Loadable):
         follower = _FOLLOWERS[weights.tracker.filter.kind]
         self._follower = follower(weights.network(), weights.tracker, self.device)
         crop_bytes = self._follower.view.feature_bytes
-        self._batch = batch_size(self.device, crop_bytes * weights.tracker.pyramid.scales)
+        self._batch = batch_size(self.device, crop_bytes * self._follower.crops_each)
         self._state: State = {}
         self._layout: object = None
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ultracker.model.config import ViewSettings
-from ultracker.model.fourier import Fourier
+from ultracker.model.fourier import Fourier, Transform
 from ultracker.model.frames import ticks
 from ultracker.model.networks import Network
 
@@ -19,9 +19,8 @@ class View(nn.Module):
         super().__init__()
         self.network = network
         self.settings = settings
-        self.fourier = Fourier(
-            settings.pixels // network.stride, settings.band, window=settings.window
-        )
+        self.fourier = Fourier(settings.pixels // network.stride, settings.band)
+        self.windowed = self.zoomed(1)
         self.feature_bytes = network.feature_bytes(settings.pixels)
 
     def extent(self, boxes: Tensor) -> Tensor:
@@ -39,16 +38,17 @@ class View(nn.Module):
         sigma = self.settings.label_sigma / self.settings.context
         return self.fourier.label(self.fourier.horizontal.new_full((1,), sigma))
 
-    def forward(self, crops: Tensor) -> Tensor:
-        """(N, 3, pixels, pixels) crops to the spectrum of their windowed features."""
-        spectrum: Tensor = self.fourier(self.network(crops), window=True)
-        return spectrum
+    def zoomed(self, zoom: float) -> Transform:
+        """From a crop's features to the windowed spectrum of a crop `zoom` times as wide."""
+        return Transform(
+            self.fourier.cells, self.fourier.band, window=self.settings.window, zoom=zoom
+        )
 
 
 def box_mask(extent: Tensor, side: int, shift: Tensor | None = None) -> Tensor:
-    """How much of each of (N, side, side) cells a box covers, given its (N, 2) extent and shift."""
+    """How much of (..., side, side) cells a box covers, given its (..., 2) extent and shift."""
     offsets = ticks(side, extent.device)
     if shift is not None:
         offsets = offsets - shift[..., None]
-    across, down = ((extent[..., None] / 2 - offsets.abs()) * side + 0.5).clamp(0, 1).unbind(1)
-    return down[:, :, None] * across[:, None]
+    across, down = ((extent[..., None] / 2 - offsets.abs()) * side + 0.5).clamp(0, 1).unbind(-2)
+    return down[..., None] * across[..., None, :]

@@ -6,11 +6,12 @@ from torch import Tensor
 from ultracker.model.boxes import around, centres
 from ultracker.model.config import TrackerSettings
 from ultracker.model.filters import State
-from ultracker.model.follower import Follower
+from ultracker.model.follower import Follower, Look
 from ultracker.model.frames import Frames
 from ultracker.model.networks import Network
 from ultracker.model.plus.colour import ColourModel
 from ultracker.model.plus.config import PlusFilterSettings
+from ultracker.model.plus.filters import RegularisedFilter
 
 _USUAL_PEAK_RATE = 0.03
 _VELOCITY_RATE = 0.5
@@ -23,6 +24,7 @@ class PlusFollower(Follower):
         super().__init__(network, settings, device)
         assert isinstance(settings.filter, PlusFilterSettings)
         self.rules = settings.filter
+        self.filter = RegularisedFilter(self.rules, self.view)
         self.colour = ColourModel(self.rules.colour, self.view.fourier)
         in_targets = self.view.fourier.fine_shifts * settings.view.context
         nearness = torch.exp(-(in_targets[:, None] ** 2 + in_targets**2) / 2)
@@ -47,7 +49,7 @@ class PlusFollower(Follower):
         return (
             state
             | self.filter.learn(state | {"age": counted}, sample, trust)
-            | self.colour.learn(state, self._bins(found.crops), found.shift, trust)
+            | self.colour.learn(state, self._unzoomed(found.look["bins"]), found.shift, trust)
             | {
                 "box": found.box.where(seen[:, None], state["box"]),
                 "confidence": match.clamp(0, 1) * seen,
@@ -66,16 +68,16 @@ class PlusFollower(Follower):
             "velocity": torch.zeros_like(state["extent"]),
         }
 
-    def _see(self, state: State, crops: Tensor) -> Tensor:
-        likelihood = self.colour.likelihood(state, self.colour.bins(crops))
+    def _look(self, state: State, crops: Tensor) -> Look:
+        bins = self.colour.bins(crops)
+        likelihood = self.colour.likelihood(state, bins)
         features = self.colour.attend(self.view.network(crops), likelihood)
-        spectra: Tensor = self.view.fourier(features, window=True)
-        return spectra
+        return {"features": features, "bins": bins, "likelihood": likelihood}
 
-    def _score(self, state: State, crops: Tensor, responses: Tensor) -> Tensor:
-        colour = self.colour.respond(state, self.colour.likelihood(state, self._bins(crops)))
-        return super()._score(state, crops, responses + colour[:, None]) * self.prior
+    def _score(self, state: State, look: Look, responses: Tensor) -> Tensor:
+        colour = self.colour.respond(state, self._unzoomed(look["likelihood"]))
+        return super()._score(state, look, responses + colour[:, None]) * self.prior
 
-    def _bins(self, crops: Tensor) -> Tensor:
-        """The colours of the unzoomed one of each target's (N, K, 3, S, S) crops."""
-        return self.colour.bins(crops[:, (len(self.zooms) - 1) // 2])
+    def _unzoomed(self, rows: Tensor) -> Tensor:
+        """Of a row for each crop of a search, the one for each target's present size."""
+        return rows[self.unzoomed % self.crops_each :: self.crops_each]

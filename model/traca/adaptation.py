@@ -10,7 +10,7 @@ from ultracker.model.fourier import Fourier
 from ultracker.model.traca.autoencoder import AutoEncoder
 from ultracker.model.traca.config import TracaFilterSettings
 from ultracker.model.traca.filters import channel_filters, mean_energy
-from ultracker.model.view import box_mask
+from ultracker.model.view import View, box_mask
 
 _BLUR_SIGMAS = (0.5, 1.0, 1.5, 2.0)
 
@@ -25,39 +25,36 @@ def seven_samples(crop: Tensor) -> Tensor:
 
 
 def orthogonality_loss(
-    codes: Tensor, fourier: Fourier, label: Tensor, regulariser: float
+    spectrum: Tensor, fourier: Fourier, label: Tensor, regulariser: float
 ) -> Tensor:
-    """The mean squared cosine between the filters of two channels of (N, C, h, w) codes.
+    """The mean squared cosine between the filters of two channels of a spectrum.
 
     The paper solves these filters on maps flattened to one dimension, to suit a gradient derived
     by hand. With autograd they can be the two-dimensional ones that will track.
     """
-    spectrum = fourier(codes, window=True)
     filters = channel_filters(spectrum, label, regulariser * mean_energy(fourier, spectrum))
     # By Parseval's theorem, these vectors have the inner products of the filters in space.
     weighted = torch.view_as_real(filters * fourier.multiplicity.sqrt())
     vectors = functional.normalize(weighted.transpose(1, 2).flatten(2), dim=2, eps=1e-6)
-    channels = codes.shape[1]
+    channels = spectrum.shape[2]
     return (vectors @ vectors.mT).triu(1).square().mean() * 2 * channels / max(1, channels - 1)
 
 
 @torch.inference_mode(False)
 @torch.enable_grad()
 def adapt(
-    expert: AutoEncoder,
-    features: Tensor,
-    fourier: Fourier,
-    label: Tensor,
-    settings: TracaFilterSettings,
+    expert: AutoEncoder, features: Tensor, view: View, settings: TracaFilterSettings
 ) -> AutoEncoder:
     """A copy of `expert`, tuned to rebuild the samples' features from unlike channels."""
     # Copies, as autograd cannot use tensors that were made in inference mode.
-    coder, fourier, features, label = deepcopy((expert, fourier, features, label))
-    rule = settings.adaptation
+    coder, features, windowed, fourier = deepcopy((expert, features, view.windowed, view.fourier))
+    rule, label = settings.adaptation, view.label()
     optimiser = torch.optim.Adam(coder.requires_grad_().parameters(), rule.learning_rate)
     for _ in range(rule.steps):
         codes = coder(features)
-        likeness = sum(orthogonality_loss(c, fourier, label, settings.regulariser) for c in codes)
+        likeness = sum(
+            orthogonality_loss(windowed(c), fourier, label, settings.regulariser) for c in codes
+        )
         optimiser.zero_grad()
         (coder.error(codes, features) + rule.orthogonality * likeness).backward()
         optimiser.step()

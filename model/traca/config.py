@@ -80,8 +80,8 @@ class TracaFilterSettings(Settings):
     """The others, which respond least to the target, are removed on the first frame."""
     regulariser: PositiveFloat = 0.5
     """As a share of a channel's mean energy on the first frame."""
-    update_rate: Share = 0.025
-    fusion: NonNegativeFloat = 50.0
+    update_rate: Share = 0.015
+    fusion: NonNegativeFloat = 200.0
     """Raising it gives more of the vote to channels whose response looks like the label."""
     adaptation: AdaptationSettings = AdaptationSettings()
     occlusion: OcclusionSettings = OcclusionSettings()

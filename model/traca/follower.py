@@ -6,12 +6,13 @@ from torch.nn import functional
 
 from ultracker.model.config import TrackerSettings
 from ultracker.model.filters import State
-from ultracker.model.follower import Follower
+from ultracker.model.follower import Follower, Look
 from ultracker.model.frames import Frames
 from ultracker.model.networks import Network
 from ultracker.model.traca.adaptation import adapt, seven_samples, target_channels
 from ultracker.model.traca.autoencoder import AutoEncoder
 from ultracker.model.traca.config import TracaFilterSettings
+from ultracker.model.traca.filters import TracaFilter
 from ultracker.model.traca.network import TracaNet
 
 _SAVED = ("box", "template", "energy")  # what a watch remembers of the moment before the fall
@@ -22,6 +23,7 @@ class TracaFollower(Follower):
         super().__init__(network, settings, device)
         assert isinstance(network, TracaNet) and isinstance(settings.filter, TracaFilterSettings)
         self.network, self.rules = network, settings.filter
+        self.filter = TracaFilter(self.rules, self.view)
 
     def start(self, frames: Frames, boxes: Tensor) -> State:
         state = super().start(frames, boxes)
@@ -38,8 +40,7 @@ class TracaFollower(Follower):
         # A GPU replays one fixed series of kernels, so it looks even when no one is watching.
         if rule.fall and (watching.is_cuda or watching.any()):
             saved = {name: state[f"saved_{name}"] for name in _SAVED}
-            middle = (len(self.zooms) - 1) // 2
-            there = self._search(state | saved, frames, slice(middle, middle + 1))
+            there = self._search(state | saved, frames, slice(self.unzoomed, self.unzoomed + 1))
             back = watching & there.visible & (there.peak > peak)
             saved["box"] = there.box
             new = {name: _where(back, saved[name], new[name]) for name in _SAVED}
@@ -59,7 +60,7 @@ class TracaFollower(Follower):
         rows = [self._encoder(*each) for each in zip(crops, state["extent"], strict=True)]
         return {name: torch.stack([row[name] for row in rows]) for name in rows[0]}
 
-    def _see(self, state: State, crops: Tensor) -> Tensor:
+    def _look(self, state: State, crops: Tensor) -> Look:
         count = len(state["box"])
         maps = self.network(crops).unflatten(0, (count, -1))
         if self.rules.compress:
@@ -74,8 +75,7 @@ class TracaFollower(Follower):
             maps = maps.unflatten(1, (count, -1)).transpose(0, 1)
         else:
             maps = maps.take_along_dim(state["channels"][:, None, :, None, None], 2)
-        spectrum: Tensor = self.view.fourier(maps.flatten(0, 1), window=True)
-        return spectrum
+        return {"features": maps.flatten(0, 1)}
 
     def _encoder(self, crop: Tensor, extent: Tensor) -> State:
         """Choose an expert for one (3, S, S) crop, adapt it, and drop its background channels."""
@@ -84,7 +84,7 @@ class TracaFollower(Follower):
             return {"channels": target_channels(features[0], extent, self.rules.kept_channels)}
         expert = self.network.experts[int(self.network.choose(features[:1]))]
         assert isinstance(expert, AutoEncoder)
-        coder = adapt(expert, features, self.view.fourier, self.view.label(), self.rules)
+        coder = adapt(expert, features, self.view, self.rules)
         kept = target_channels(coder(features[:1])[1][0], extent, self.rules.kept_channels)
         encoder = dict(coder.named_parameters())
         return {

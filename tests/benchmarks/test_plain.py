@@ -58,7 +58,8 @@ def test_features(device, reference):
 def test_responses(device, reference):
     boxes = torch.tensor(SCENE.boxes(2))
     view = View(CHECKPOINT.network(), PAPER.tracker.view).to(device)
-    template, search = (view(plain.crop(frame(number), boxes).to(device)) for number in (0, 3))
+    crops = (plain.crop(frame(number), boxes).to(device) for number in (0, 3))
+    template, search = (view.windowed(view.network(each)) for each in crops)
     response = view.fourier.inverse(ridge_response(template, search, view.label(), 1e-4))
     expected = plain.Tracker(reference, frame(0), boxes).response(frame(3))
     assert_alike(response[:, 0], expected, device, cpu=1e-3)

@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ultracker.model.filters import ridge_response
-from ultracker.model.fourier import Fourier, find_peaks
+from ultracker.model.fourier import Fourier, Transform, find_peaks
+from ultracker.model.frames import ticks
+from ultracker.model.networks import ResponseNorm
 
 
 def maps(*shape, seed=0):
@@ -43,6 +45,24 @@ def test_the_spectrum_is_a_band_of_the_dft(cells):
     features = maps(2, 3, cells, cells)
     expected = torch.fft.fft2(features)[:, :, :5, range(-4, 5)].transpose(1, 2)
     torch.testing.assert_close(Fourier(cells, 4, torch.float64)(features), expected)
+
+
+@pytest.mark.parametrize("zoom", [0.9, 1.05])
+def test_a_zoomed_transform_sees_what_a_wider_crop_would(zoom):
+    def blob(width):
+        places = ticks(32, "cpu") * width
+        return torch.exp(-((places - 0.1) ** 2 + (places[:, None] + 0.05) ** 2) / 0.02)[None, None]
+
+    expected = Transform(32, 10, window=1)(blob(zoom))
+    torch.testing.assert_close(
+        Transform(32, 10, window=1, zoom=zoom)(blob(1)), expected, atol=0.01, rtol=0
+    )
+    assert (Transform(32, 10, window=1)(blob(1)) - expected).abs().max() > 1
+
+
+def test_the_response_normalisation_passes_gradcheck():
+    neighbours = ((torch.arange(6)[:, None] - torch.arange(6)).abs() <= 2).double()
+    assert torch.autograd.gradcheck(ResponseNorm.apply, (maps(4, 6).requires_grad_(), neighbours))
 
 
 def test_the_whole_band_keeps_the_maps_and_their_energy():

@@ -31,6 +31,16 @@ def test_it_follows_a_pan(weights, pan, device):
     assert not last.lost
 
 
+@pytest.mark.parametrize("rate", [0.99, 1.01])
+def test_the_box_follows_a_zoom(texture, rate):
+    picture = Image.fromarray(texture(240, 240))
+    reaches = 80 / rate ** np.arange(30)
+    frames = [picture.resize((160, 160), box=(120 - r, 120 - r, 120 + r, 120 + r)) for r in reaches]
+    side = 40 * rate**29
+    last = track(Weights.load(), frames, (60, 60, 40, 40))[-1]
+    assert last.box == pytest.approx((80 - side / 2, 80 - side / 2, side, side), abs=0.08 * side)
+
+
 def test_grey_arrays_pil_images_and_views_give_the_same_boxes(weights, pan):
     grey = [frame[..., 0] for frame in pan[:3]]
     expected = track(weights, [np.dstack([frame] * 3) for frame in grey])

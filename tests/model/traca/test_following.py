@@ -53,16 +53,18 @@ def test_the_orthogonality_loss_passes_gradcheck():
     fourier = Fourier(5, 2, torch.float64)
     label = fourier.label(torch.tensor([0.1], dtype=torch.float64))
     codes = random_codes(2, 3, 5, 5).requires_grad_()
-    assert torch.autograd.gradcheck(lambda c: orthogonality_loss(c, fourier, label, 0.1), codes)
+    assert torch.autograd.gradcheck(
+        lambda c: orthogonality_loss(fourier(c), fourier, label, 0.1), codes
+    )
 
 
 def test_the_orthogonality_loss_is_the_squared_cosine_of_the_filters_in_space():
     fourier, codes = Fourier(9, 4, torch.float64), random_codes(1, 2, 9, 9)
     label = fourier.label(torch.tensor([0.1], dtype=torch.float64))
-    spectrum = fourier(codes, window=True)
+    spectrum = fourier(codes)
     filters = fourier.inverse(channel_filters(spectrum, label, mean_energy(fourier, spectrum)))
     cosine = torch.cosine_similarity(*filters[0].flatten(1), dim=0)
-    torch.testing.assert_close(orthogonality_loss(codes, fourier, label, 1), cosine**2)
+    torch.testing.assert_close(orthogonality_loss(spectrum, fourier, label, 1), cosine**2)
 
 
 def test_adaptation_makes_the_filters_less_alike(network):
@@ -72,8 +74,8 @@ def test_adaptation_makes_the_filters_less_alike(network):
 
     def likeness(**changes):
         settings = recipe("traca").tracker.filter.override(changes)
-        codes = adapt(expert, features, view.fourier, view.label(), settings)(features)
-        return orthogonality_loss(codes[1], view.fourier, view.label(), settings.regulariser)
+        spectrum = view.windowed(adapt(expert, features, view, settings)(features)[1])
+        return orthogonality_loss(spectrum, view.fourier, view.label(), settings.regulariser)
 
     assert likeness() < 0.8 * likeness(steps=0)
     assert likeness() < likeness(orthogonality=0)
