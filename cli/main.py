@@ -1,6 +1,8 @@
 """Learn a visual tracker from one movie with no labels, then track anything with it."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -39,6 +41,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    # torch and Prefect load a million objects, which the collector would walk again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         args.run(args)
     except BrokenPipeError:  # the reader, such as `head`, has had enough

@@ -8,26 +8,21 @@ _WARM_UP_CALLS = 2
 
 
 class Replay:
-    """Calls `step` directly on a CPU, and as a recorded CUDA graph on a GPU.
+    """Calls a step directly on a CPU, and as a recorded CUDA graph on a GPU.
 
-    `step` must read and write the same tensors at every call, and never wait for a value.
+    The step must read and write the same tensors at every call, and never wait for a value. It is
+    not kept: that would tie its owner into a cycle, which holds GPU memory until it is collected.
     """
 
-    def __init__(
-        self,
-        step: Callable[[], None],
-        device: torch.device,
-        generator: torch.Generator | None = None,
-    ) -> None:
-        self._step = step
+    def __init__(self, device: torch.device, generator: torch.Generator | None = None) -> None:
         self._generator = generator
         self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
         self._graph: torch.cuda.CUDAGraph | None = None
         self._calls = 0
 
-    def __call__(self) -> None:
+    def __call__(self, step: Callable[[], None]) -> None:
         if self._stream is None:
-            self._step()
+            step()
             return
         if self._graph is None:
             # Recording needs a stream of its own, on which libraries have already set up.
@@ -35,15 +30,15 @@ class Replay:
             self._stream.wait_stream(current)
             with torch.cuda.stream(self._stream):
                 if self._calls < _WARM_UP_CALLS:
-                    self._step()
+                    step()
                 else:
-                    self._graph = self._record()
+                    self._graph = self._record(step)
             current.wait_stream(self._stream)
             self._calls += 1
         if self._graph is not None:
             self._graph.replay()
 
-    def _record(self) -> torch.cuda.CUDAGraph:
+    def _record(self, step: Callable[[], None]) -> torch.cuda.CUDAGraph:
         # The memory of finished graphs is only reclaimed on request, and never during a recording.
         torch.cuda.empty_cache()
         graph = torch.cuda.CUDAGraph()
@@ -51,7 +46,7 @@ class Replay:
             graph.register_generator_state(self._generator)
         graph.capture_begin(capture_error_mode="thread_local")
         try:
-            self._step()
+            step()
         finally:
             graph.capture_end()
         return graph

@@ -91,12 +91,12 @@ class MultiTracker(_Loadable):
             # A recorded step is tied to its buffers, which only a new layout replaces.
             self._layout = layout
             self._frames = Frames.pack(images, self.device)[torch.tensor(owners)]
-            self._replay = Replay(self._step, self.device)
+            self._replay = Replay(self.device)
         if self.device.type == "cpu" and len(images) == 1:
             self._frames = replace(self._frames, pixels=pixel_rows(images[0]))
         else:
             self._frames.fill(images)
-        self._replay()
+        self._replay(self._step)
         rows = torch.cat([self._state["box"], self._state["confidence"][:, None]], 1).tolist()
         return [
             Result((x, y, w, h), confidence, confidence < self.settings.lost_below)

@@ -76,13 +76,13 @@ def train_round(
         nn.utils.clip_grad_norm_(view.parameters(), settings.max_gradient_norm)
         optimiser.step()
 
-    replay = Replay(step, device, chance.generator)
+    replay = Replay(device, chance.generator)
     losses = torch.zeros_like(rates)
     mean = AveragedModel(view.network)
     for index, batch in enumerate(order.view(steps, -1)):
         rate.copy_(rates[index])
         rows.copy_(batch)
-        replay()
+        replay(step)
         losses[index] = loss
         to_go = steps - 1 - index
         if to_go <= settings.averaged * steps and to_go % _STEPS_BETWEEN_CHECKS == 0:

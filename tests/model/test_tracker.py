@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 import torch
@@ -72,6 +74,15 @@ def test_restarting_one_target_leaves_the_other(weights, pan, device):
     first, second = tracker.update(pan[5])
     assert first.box == pytest.approx((50, 35, 30, 24), abs=1)
     assert second.box == pytest.approx((22, 71, 24, 24), abs=1)
+
+
+def test_a_dropped_tracker_frees_its_memory_at_once(weights, pan):
+    tracker = MultiTracker(weights)
+    tracker.init(pan[0], [BOX])
+    tracker.update(pan[1])
+    alive = weakref.ref(tracker)
+    del tracker
+    assert alive() is None
 
 
 def test_a_still_target_keeps_its_box(weights, pan):
