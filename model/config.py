@@ -168,8 +168,6 @@ class TrainingSettings(Settings):
     """The rate decays exponentially to this over all rounds."""
     warm_up: Share = 0.0
     """Share of all the steps over which the rate first rises from nothing."""
-    averaged: Share = 0.0
-    """A round ends on the mean of the weights over this last share of its steps."""
     momentum: Annotated[float, Field(ge=0, lt=1)] = 0.9
     weight_decay: NonNegativeFloat = 5e-4
     max_gradient_norm: PositiveFloat = 100.0

@@ -77,7 +77,6 @@ _PLUS = Recipe(
         "training.learning_rate": 3e-3,
         "training.final_learning_rate": 3e-4,
         "training.warm_up": 0.03,
-        "training.averaged": 0.3,
         "training.weight_decay": 0.3,
         "training.max_gradient_norm": 5,
         "training.dropout": 0,
@@ -132,7 +131,7 @@ _TABLE: dict[str, dict[str, Recipe]] = {
         "smoke": _PLUS.override(_SMOKE),
         # Few, wide rounds: hard pairs are rare, and the network overfits those of a narrow round.
         "standard": _PLUS.override(
-            _scale(start_frames=600, rounds=2, shots=400, proposals=16, steps=2000, batch=32)
+            _scale(start_frames=600, rounds=2, shots=300, proposals=16, steps=1500, batch=32)
         ),
         "full": _PLUS.override(
             _scale(start_frames=3000, rounds=8, shots=400, proposals=32, steps=2000, batch=32)

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.optim.swa_utils import AveragedModel
 
 from ultracker.model.augment import cut_pairs
 from ultracker.model.chance import Chance
@@ -78,20 +77,16 @@ def train_round(
 
     replay = Replay(device, chance.generator)
     losses = torch.zeros_like(rates)
-    mean = AveragedModel(view.network)
     for index, batch in enumerate(order.view(steps, -1)):
         rate.copy_(rates[index])
         rows.copy_(batch)
         replay(step)
         losses[index] = loss
-        to_go = steps - 1 - index
-        if to_go <= settings.averaged * steps and to_go % _STEPS_BETWEEN_CHECKS == 0:
-            mean.update_parameters(view.network)
         if (index + 1) % _STEPS_BETWEEN_CHECKS == 0 or index + 1 == steps:
             _require_finite(losses, view, round_index)
             if progress:
                 progress(index + 1, steps)
-    return _checkpoint(checkpoint, mean.module, optimiser), losses.cpu().numpy()
+    return _checkpoint(checkpoint, view, optimiser), losses.cpu().numpy()
 
 
 def _draw(
@@ -134,15 +129,13 @@ def _optimiser(
     return optimiser
 
 
-def _checkpoint(
-    before: Checkpoint, network: nn.Module, optimiser: torch.optim.Optimizer
-) -> Checkpoint:
+def _checkpoint(before: Checkpoint, view: View, optimiser: torch.optim.Optimizer) -> Checkpoint:
     slots = {
         f"{index}/{slot}": value.cpu()
         for index, state in optimiser.state_dict()["state"].items()
         for slot, value in state.items()
     }
-    tensors = {name: value.cpu() for name, value in network.state_dict().items()}
+    tensors = {name: value.cpu() for name, value in view.network.state_dict().items()}
     return Checkpoint(before.architecture, tensors, slots)
 
 

@@ -107,19 +107,6 @@ def test_a_round_resumed_from_disk_equals_an_unbroken_one(settings, pan, tmp_pat
     assert unbroken == resumed != without_momentum
 
 
-def test_a_round_ends_on_the_mean_of_its_last_weights(pan):
-    steady = {"training.view.pixels": 48, "final_learning_rate": 3e-3, "warm_up": 0, "hardness": 0}
-    settings = recipe("plus", "smoke").override(steady)
-    start, pairs = Checkpoint.initial(settings.network, 0), mined(settings, pan)
-
-    def kernel(averaged):
-        changed = settings.override({"training.steps": 21, "averaged": averaged})
-        return trained(start, pairs, pan, changed)[0].tensors["conv1.weight"]
-
-    travelled = [(kernel(share) - start.tensors["conv1.weight"]).norm() for share in (0, 0.5, 1)]
-    assert travelled[0] > travelled[1] > travelled[2] > 0
-
-
 def test_a_diverging_loss_stops_training(settings, pan):
     settings = settings.override({"training.learning_rate": 1e30, "final_learning_rate": 1e30})
     with pytest.raises(InputError, match="diverged in round 1"):
