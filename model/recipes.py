@@ -112,7 +112,8 @@ _TRACA = Recipe(
         "tracker.view.squareness": 0.5,
         "tracker.view.small_target_boost": 0.2,
         **_ONE_CROP,
-        "tracker.lost_below": 0.6,
+        "tracker.filter.normalise": True,
+        "tracker.lost_below": 0.45,
     }
 )
 _TRACA_SMOKE = {"start_frames": 8, "samples": 16, "network.experts": 2, "context_steps": 5}

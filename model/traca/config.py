@@ -78,6 +78,8 @@ class TracaFilterSettings(Settings):
     """Off, the filters see the backbone's own channels."""
     kept_channels: PositiveInt = 25
     """The others, which respond least to the target, are removed on the first frame."""
+    normalise: bool = False
+    """Centres each channel and evens out the cells, so that stark background does not dominate."""
     regulariser: PositiveFloat = 0.5
     """As a share of a channel's mean energy on the first frame."""
     update_rate: Share = 0.015

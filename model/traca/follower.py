@@ -75,7 +75,8 @@ class TracaFollower(Follower):
             maps = maps.unflatten(1, (count, -1)).transpose(0, 1)
         else:
             maps = maps.take_along_dim(state["channels"][:, None, :, None, None], 2)
-        return {"features": maps.flatten(0, 1)}
+        maps = maps.flatten(0, 1)
+        return {"features": _normalised(maps) if self.rules.normalise else maps}
 
     def _encoder(self, crop: Tensor, extent: Tensor) -> State:
         """Choose an expert for one (3, S, S) crop, adapt it, and drop its background channels."""
@@ -93,6 +94,13 @@ class TracaFollower(Follower):
             "kernel2": encoder["encode2.weight"][kept],
             "bias2": encoder["encode2.bias"][kept],
         }
+
+
+def _normalised(maps: Tensor) -> Tensor:
+    """(N, C, h, w) maps less their means, each cell scaled by its own power and the crop's."""
+    maps = maps - maps.mean((2, 3), keepdim=True)
+    power = maps.square().mean(1, keepdim=True)
+    return maps * (power + 0.3 * power.mean((2, 3), keepdim=True) + 1e-6).rsqrt()
 
 
 def _where(chosen: Tensor, new: Tensor, old: Tensor) -> Tensor:
