@@ -67,6 +67,13 @@ def _updates(plan: Plan, method: str, baseline: str) -> Iterator[Race]:
             yield Race(label, "model_trials.tracking", unit, (method,), baseline, arguments)
 
 
+def recipes(plan: Plan) -> Iterator[Race]:
+    arguments = {"device": plan.device, "size": "360p", "targets": 1}
+    arguments["seconds"] = plan.scaled(0.5, 5, 2)
+    methods = "plus", "paper", "traca", "traca, raw"
+    yield Race("360p, 1 target", "model_trials.tracking", "fps", methods, "csrt", arguments)
+
+
 def endurance(plan: Plan) -> Iterator[Race]:
     frames = 300 if plan.quick else 50_000
     arguments = {"device": plan.device, "frames": frames}
@@ -138,6 +145,7 @@ CASES: dict[str, Callable[[Plan], Iterator[Race]]] = {
     "round": paper_round,
     "update-paper": lambda plan: _updates(plan, "paper", "plain"),
     "update-plus": lambda plan: _updates(plan, "plus", "csrt"),
+    "recipes": recipes,
     "endurance": endurance,
     "decode": decode,
     "shots": shots,
@@ -149,4 +157,4 @@ CASES: dict[str, Callable[[Plan], Iterator[Race]]] = {
     "train": lambda plan: _trainings(plan, [(s, 5 if plan.quick else MINUTE) for s in plan.sizes]),
     "feature": lambda plan: _trainings(plan, [("1080p", 30 if plan.quick else TWO_HOURS)]),
 }
-GROUPS = {"model": list(CASES)[:6], "film": list(CASES)[6:9], "commands": list(CASES)[9:-1]}
+GROUPS = {"model": list(CASES)[:7], "film": list(CASES)[7:10], "commands": list(CASES)[10:-1]}

@@ -1,6 +1,6 @@
 """Mining, training and tracking, on frames in memory. These need neither Prefect, Zarr nor PyAV.
 
-`method` is a recipe's name, `plain` or `csrt`.
+`method` is a recipe's name, `traca, raw` (uncompressed features), `plain` or `csrt`.
 """
 
 import time
@@ -89,7 +89,9 @@ def endurance(method: str, device: str, frames: int) -> Figures:
 
 def weights(method: str) -> Weights:
     """Untrained: the arithmetic is the same whatever the values."""
-    settings = recipe("paper" if method == "plain" else method)
+    settings = recipe({"plain": "paper", "traca, raw": "traca"}.get(method, method))
+    if method == "traca, raw":
+        settings = settings.override({"compress": False, "kept_channels": 64})
     return Checkpoint.initial(settings.network, 0).export(settings.tracker, {})
 
 

@@ -12,12 +12,12 @@ SHOT_SECONDS = 5  # the length of a typical shot
 
 # Seconds to mine one proposal, and to train on one pair. A CPU's are for one core.
 COSTS = {
-    ("dcfnet", "cpu"): (0.066, 0.06),
-    ("compact", "cpu"): (0.0057, 0.0034),
+    ("dcfnet", "cpu"): (0.06, 0.052),
+    ("compact", "cpu"): (0.0028, 0.003),
     ("dcfnet", "cuda"): (6e-5, 1e-4),
     ("compact", "cuda"): (2e-5, 5e-5),
     # To describe one sample, and to fit one for an epoch.
-    ("traca", "cpu"): (0.02, 0.01),
+    ("traca", "cpu"): (0.013, 0.008),
     ("traca", "cuda"): (1e-3, 3e-4),
 }
 
