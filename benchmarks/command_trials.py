@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
@@ -145,5 +144,5 @@ def _serving(store: str) -> Iterator[str]:
             time.sleep(5)  # its runner registers the deployments after it says so
             yield ready[1]
         finally:
-            process.send_signal(signal.SIGINT)
+            process.terminate()  # a shell's background job ignores SIGINT
             log.unlink()
