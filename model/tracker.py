@@ -1,6 +1,6 @@
 """The trackers that users call: pictures and plain numbers in, results out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any, Self
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ultracker.model.devices import batch_size, pick_device, reuse_freed_memory
 from ultracker.model.errors import InputError
 from ultracker.model.filters import State
-from ultracker.model.follower import PlainFollower
+from ultracker.model.follower import Follower, PlainFollower
 from ultracker.model.frames import Frames, Image, pixel_rows
 from ultracker.model.inputs import Box, as_box, as_image
 from ultracker.model.plus.follower import PlusFollower
@@ -19,7 +19,11 @@ from ultracker.model.replay import Replay
 from ultracker.model.traca.follower import TracaFollower
 from ultracker.model.weights import Weights
 
-_FOLLOWERS = {"plain": PlainFollower, "regularised": PlusFollower, "traca": TracaFollower}
+_FOLLOWERS: dict[str, Callable[..., Follower]] = {
+    "plain": PlainFollower,
+    "regularised": PlusFollower,
+    "traca": TracaFollower,
+}
 
 
 @dataclass(frozen=True)
