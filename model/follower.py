@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from ultracker.model.boxes import around, centres
 from ultracker.model.config import PlainFilterSettings, TrackerSettings
+from ultracker.model.devices import batch_size
 from ultracker.model.filters import Filter, PlainFilter, State
 from ultracker.model.fourier import find_peaks
 from ultracker.model.frames import Frames
@@ -44,6 +45,8 @@ class Follower(ABC):
     """Pure steps from one state to the next. Row i of `frames` is target i's frame."""
 
     filter: Filter
+    batch: int
+    """How many targets to take at once on this device."""
 
     def __init__(self, network: Network, settings: TrackerSettings, device: torch.device) -> None:
         self.settings = settings
@@ -54,6 +57,7 @@ class Follower(ABC):
         self.zooms = pyramid.step**levels
         self.penalties = pyramid.penalty ** levels.abs()
         self.crops_each = 1 if pyramid.one_crop else pyramid.scales
+        self.batch = batch_size(device, self.view.feature_bytes * self.crops_each)
         self._zoomed = [self.view.zoomed(zoom).to(device) for zoom in self.zooms.tolist()]
 
     def start(self, frames: Frames, boxes: Tensor) -> State:
@@ -109,8 +113,7 @@ class Follower(ABC):
     def _centred(self, found: Sighting) -> Tensor:
         """The best zoom's spectrum, moved to centre the target: it saves a network pass."""
         rows = torch.arange(len(found.level), device=found.level.device)
-        best = found.spectra.flatten(0, 1).index_select(0, rows * len(self.zooms) + found.level)
-        return self.view.fourier.shifted(best, -found.shift)
+        return self.view.fourier.shifted(found.spectra[rows, found.level], -found.shift)
 
     def _score(self, state: State, look: Look, responses: Tensor) -> Tensor:
         """(N * K, S, S) scores for each shift, from the filter's (N, K, ...) response spectra."""

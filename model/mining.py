@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from ultracker.model.boxes import iou, suppress
 from ultracker.model.checkpoint import Checkpoint
 from ultracker.model.config import MiningSettings, TrackerSettings
-from ultracker.model.devices import batch_size, reuse_freed_memory
+from ultracker.model.devices import reuse_freed_memory
 from ultracker.model.follower import PlainFollower
 from ultracker.model.frames import Frames, Image, ReadFrames
 from ultracker.model.pairs import Pairs
@@ -129,7 +129,7 @@ def _mine_group(
 
 def _hop(follower: PlainFollower, source: Frames, target: Frames, boxes: Tensor) -> Tensor:
     """Where (N, 4) boxes in their `source` frames are found in their `target` frames."""
-    size = batch_size(boxes.device, follower.view.feature_bytes * follower.crops_each)
+    size = follower.batch
     batches = (slice(start, start + size) for start in range(0, len(boxes), size))
     return torch.cat(
         [

@@ -8,7 +8,7 @@ from typing import Any, Self
 import torch
 from numpy.typing import ArrayLike
 
-from ultracker.model.devices import batch_size, pick_device, reuse_freed_memory
+from ultracker.model.devices import pick_device, reuse_freed_memory
 from ultracker.model.errors import InputError
 from ultracker.model.filters import State
 from ultracker.model.follower import Follower, PlainFollower
@@ -68,8 +68,6 @@ class MultiTracker(_Loadable):
         self.settings = weights.tracker
         follower = _FOLLOWERS[weights.tracker.filter.kind]
         self._follower = follower(weights.network(), weights.tracker, self.device)
-        crop_bytes = self._follower.view.feature_bytes
-        self._batch = batch_size(self.device, crop_bytes * self._follower.crops_each)
         self._state: State = {}
         self._layout: object = None
 
@@ -138,7 +136,8 @@ class MultiTracker(_Loadable):
                     state[name].copy_(value)
 
     def _rows(self, count: int) -> list[slice]:
-        return [slice(start, start + self._batch) for start in range(0, count, self._batch)]
+        size = self._follower.batch
+        return [slice(start, start + size) for start in range(0, count, size)]
 
 
 class Tracker(_Loadable):
