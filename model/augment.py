@@ -90,4 +90,4 @@ def _recolour(crops: Tensor, settings: AugmentSettings, chance: Chance) -> None:
         gain = (exposure + chance.within(settings.colour / 3, count, 2, 1, 1, 3)).exp()
         crops.mul_(gain.repeat(1, 1, 1, side, 1))  # spelt out, so a CPU vectorises along rows
     grey = chance.some(settings.grey, count)
-    crops.index_copy_(0, grey, crops.index_select(0, grey) @ crops.new_full((3, 3), 1 / 3))
+    crops.index_copy_(0, grey, crops[grey] @ crops.new_full((3, 3), 1 / 3))

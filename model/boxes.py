@@ -6,12 +6,12 @@ from torch import Tensor
 
 def centres(boxes: Tensor) -> Tensor:
     """(..., 4) boxes to their (..., 2) centres."""
-    return boxes[..., :2] + boxes[..., 2:] / 2
+    return boxes[..., :2].add(boxes[..., 2:], alpha=0.5)
 
 
 def around(centre: Tensor, size: Tensor) -> Tensor:
     """(..., 2) centres and sizes to (..., 4) boxes."""
-    return torch.cat([centre - size / 2, size], -1)
+    return torch.cat([centre.sub(size, alpha=0.5), size], -1)
 
 
 def iou(a: Tensor, b: Tensor) -> Tensor:

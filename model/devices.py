@@ -54,8 +54,14 @@ def batch_size(device: torch.device, item_bytes: int) -> int:
     """
     if device.type == "cpu":
         return max(1, _CPU_CACHE_BYTES // item_bytes)
-    memory: int = torch.cuda.get_device_properties(device).total_memory
-    return max(1, min(_GPU_BATCH_BYTES, memory // 32) // item_bytes)
+    return max(1, min(_GPU_BATCH_BYTES, gpu_memory(device) // 32) // item_bytes)
+
+
+def gpu_memory(device: torch.device) -> int:
+    """The bytes that this process may use: all, unless torch has been given a share."""
+    index = torch.cuda.current_device() if device.index is None else device.index
+    total = torch.cuda.get_device_properties(index).total_memory
+    return int(total * torch.cuda.get_per_process_memory_fraction(index))
 
 
 @cache

@@ -8,6 +8,7 @@ channels, horizontal frequencies -band..band. It has the scale of an unnormalise
 and shifts are (x, y), as shares of the crop's side.
 """
 
+from functools import cache
 from math import pi
 
 import torch
@@ -45,8 +46,13 @@ class Transform(nn.Module):
         """(N, C, cells, cells) maps to their spectrum."""
         count, channels = maps.shape[:2]
         rows = maps.permute(0, 2, 3, 1).reshape(count, self.cells, -1)
-        half = self.down.expand(count, -1, -1).bmm(rows).view(-1, 2 * self.cells, channels)
-        whole = half.mT.bmm(self.across.expand(len(half), -1, -1))
+        if maps.element_size() == 2:  # only `kernels` gives half precision
+            from ultracker.model.kernels.transform import Products
+
+            whole = Products.apply(rows, self.down, self.across)  # type: ignore[no-untyped-call]
+        else:
+            half = self.down.expand(count, -1, -1).bmm(rows).view(-1, 2 * self.cells, channels)
+            whole = half.mT.bmm(self.across.expand(len(half), -1, -1))
         return torch.view_as_complex(whole.view(count, self.band + 1, channels, -1, 2))
 
     def _keep(self, dtype: torch.dtype, **constants: Tensor) -> None:
@@ -93,7 +99,8 @@ class Fourier(Transform):
         down = self.fine_down if fine else self.back_down
         across = self.fine_across if fine else self.across
         parts = torch.view_as_real(spectrum).flatten(3).flatten(0, 1)
-        half = across.expand(len(parts), -1, -1).bmm(parts.mT)
+        # One channel needs no transposing, so its many small products are one large one.
+        half = parts @ across.T if channels == 1 else across.expand(len(parts), -1, -1) @ parts.mT
         rows = down.expand(count, -1, -1).bmm(half.view(count, down.shape[1], -1))
         return rows.view(count, len(down), len(down), channels).permute(0, 3, 1, 2)
 
@@ -145,17 +152,23 @@ def energy(spectrum: Tensor) -> Tensor:
 
 def find_peaks(responses: Tensor) -> tuple[Tensor, Tensor]:
     """The (N,) heights and (N, 2) shifts of the peaks of (N, S, S) fine responses."""
-    side = responses.shape[-1]
+    shifts, neighbours = _cells(responses.shape[-1], responses.device)
     flat = responses.flatten(1)
-    height, index = flat.max(1, keepdim=True)
-    cell = torch.cat([index % side, index // side], 1)
-    strides = side ** torch.arange(2, device=flat.device)
-    before, after = (
-        flat.gather(1, index + ((cell + step) % side - cell) * strides) for step in (-1, 1)
-    )
-    return height[:, 0], (cell + vertex(before, height, after)) / side - 0.5
+    height, index = flat.max(1)
+    before, after = flat.gather(1, neighbours[index]).chunk(2, 1)
+    refinement = vertex(before, height[:, None], after)
+    return height, shifts[index].add(refinement, alpha=1 / responses.shape[-1])
+
+
+@cache
+def _cells(side: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Each cell's (x, y) shift, and the cells to its left, above, to its right and below it."""
+    index = torch.arange(side * side, device=device).view(side, side)
+    shifts = torch.stack([index % side, index // side], -1) / side - 0.5
+    neighbours = torch.stack([index.roll(step, axis) for step in (1, -1) for axis in (1, 0)], -1)
+    return shifts.flatten(0, 1), neighbours.flatten(0, 1)
 
 
 def vertex(before: Tensor, peak: Tensor, after: Tensor) -> Tensor:
     """Where the parabola through three neighbouring samples peaks, in steps from the middle one."""
-    return (after - before) / (2 * (2 * peak - before - after)).clamp(min=1e-12)
+    return (after - before) / (4 * peak).sub(before + after, alpha=2).clamp(min=1e-12)

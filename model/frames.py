@@ -10,7 +10,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from ultracker.model import kernels
 from ultracker.model.boxes import centres
+from ultracker.model.devices import gpu_memory
 
 Image = NDArray[np.uint8]
 """An (H, W, 3) RGB picture."""
@@ -27,7 +29,7 @@ class Frames:
     """
 
     pixels: Tensor
-    """(P, 3) uint8."""
+    """(P, 3) uint8. Those that would crowd a GPU stay on the host, and are read from there."""
     offsets: Tensor
     """(N,) row of `pixels` at which each frame starts. Frames may share pixels."""
     sizes: Tensor
@@ -36,8 +38,10 @@ class Frames:
     @classmethod
     def pack(cls, images: Sequence[Image], device: torch.device) -> Self:
         areas = [image.shape[0] * image.shape[1] for image in images]
+        spills = kernels.usable(device) and 3 * sum(areas) > gpu_memory(device) / 2
+        home = torch.device("cpu") if spills else device
         frames = cls(
-            torch.empty(sum(areas), 3, dtype=torch.uint8, device=device),
+            torch.empty(sum(areas), 3, dtype=torch.uint8, device=home, pin_memory=spills),
             torch.tensor([0, *areas[:-1]]).cumsum(0).to(device),
             torch.tensor([image.shape[1::-1] for image in images], device=device),
         )
@@ -48,7 +52,9 @@ class Frames:
         """Overwrite the pixels with images of the sizes that were packed."""
         start = 0
         for pixels in map(pixel_rows, images):
-            self.pixels[start : start + len(pixels)] = pixels
+            # Pinned, a frame travels while the next is being copied.
+            source = pixels.pin_memory() if self.pixels.is_cuda else pixels
+            self.pixels[start : start + len(pixels)].copy_(source, non_blocking=True)
             start += len(pixels)
 
     def __getitem__(self, index: Tensor | slice) -> Self:
@@ -60,6 +66,12 @@ class Frames:
         Takes (N, K, 4) boxes, and optionally (N, K) radians to turn them by. A negative width
         mirrors. Returns (N * K, 3, side, side) floats from 0 to 255, channels last.
         """
+        if kernels.usable(windows.device):
+            from ultracker.model.kernels.crop import crop
+
+            crops = crop(self.pixels, self.offsets, self.sizes, windows, side, angles)
+            return crops.permute(0, 3, 1, 2)
+
         offsets = ticks(side, windows.device)
         x = windows[..., 2, None, None] * offsets
         y = windows[..., 3, None, None] * offsets[:, None]

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ultracker.model import kernels
 from ultracker.model.config import CompactNetSettings, DCFNetSettings, NetworkSettings
 
 MEAN_COLOUR = (123.0, 117.0, 104.0)
@@ -51,9 +52,20 @@ class DCFNet(Network):
         self.register_buffer("neighbours", neighbours, persistent=False)
 
     def forward(self, crops: Tensor) -> Tensor:
+        if kernels.usable(crops.device) and self.conv2.weight.shape == (32, 32, 3, 3):
+            return self._fused(crops)
         features = self.conv2(self.conv1(self.centred(crops)).relu_()).permute(0, 2, 3, 1)
         normalised: Tensor = ResponseNorm.apply(features, self.neighbours)  # type: ignore[no-untyped-call]
         return normalised.permute(0, 3, 1, 2)
+
+    def _fused(self, crops: Tensor) -> Tensor:
+        """The same features, in half precision. Gradients would underflow float16."""
+        from ultracker.model.kernels.dcfnet import Features
+
+        dtype = torch.bfloat16 if self.training else torch.float16
+        inputs = crops.permute(0, 2, 3, 1), self.mean, self.neighbours, dtype
+        features: Tensor = Features.apply(*inputs, *self.parameters())  # type: ignore[no-untyped-call]
+        return features.permute(0, 3, 1, 2)
 
 
 class ResponseNorm(torch.autograd.Function):

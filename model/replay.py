@@ -38,6 +38,11 @@ class Replay:
         if self._graph is not None:
             self._graph.replay()
 
+    def wait(self) -> None:
+        """Return once the step has finished."""
+        if self._stream is not None:
+            torch.cuda.current_stream(self._stream.device).synchronize()
+
     def _record(self, step: Callable[[], None]) -> torch.cuda.CUDAGraph:
         # The memory of finished graphs is only reclaimed on request, and never during a recording.
         torch.cuda.empty_cache()

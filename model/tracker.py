@@ -93,16 +93,17 @@ class MultiTracker(_Loadable):
             # A recorded step is tied to its buffers, which only a new layout replaces.
             self._layout = layout
             self._frames = Frames.pack(images, self.device)[torch.tensor(owners)]
+            self._answers = torch.empty(len(self), 5, pin_memory=self.device.type == "cuda")
             self._replay = Replay(self.device)
         if self.device.type == "cpu" and len(images) == 1:
             self._frames = replace(self._frames, pixels=pixel_rows(images[0]))
         else:
             self._frames.fill(images)
         self._replay(self._step)
-        rows = torch.cat([self._state["box"], self._state["confidence"][:, None]], 1).tolist()
+        self._replay.wait()
         return [
             Result((x, y, w, h), confidence, confidence < self.settings.lost_below)
-            for x, y, w, h, confidence in rows
+            for x, y, w, h, confidence in self._answers.tolist()
         ]
 
     @torch.inference_mode()
@@ -134,6 +135,8 @@ class MultiTracker(_Loadable):
             for name, value in self._follower.step(state, self._frames[rows]).items():
                 if value is not state[name]:
                     state[name].copy_(value)
+        answers = torch.cat([self._state["box"], self._state["confidence"][:, None]], 1)
+        self._answers.copy_(answers, non_blocking=True)
 
     def _rows(self, count: int) -> list[slice]:
         size = self._follower.batch

@@ -16,7 +16,7 @@ deleted files, and it unpickles any result file that asks for that.
 import errno
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -168,7 +168,8 @@ def stage(
 def load_code() -> None:
     """Imports all that was hashed, so an edit made during a long run cannot slip under its keys."""
     for module in sorted(_modules_in_keys):
-        import_module(module)
+        with suppress(ModuleNotFoundError):  # the kernels, where there is no Triton to run them
+            import_module(module)
 
 
 def _import_stage(module: str, name: str) -> Any:
