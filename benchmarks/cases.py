@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 SECONDS = "s"
-MINUTE, TWO_HOURS = 60, 7200
+MINUTE, TEN_MINUTES, TWO_HOURS = 60, 600, 7200
 
 
 @dataclass(frozen=True)
@@ -58,20 +59,20 @@ def paper_round(plan: Plan) -> Iterator[Race]:
     yield Race(label, "model_trials.whole_round", SECONDS, ("paper",), "plain", arguments)
 
 
-def _updates(plan: Plan, method: str, baseline: str) -> Iterator[Race]:
-    for size in plan.sizes:
-        for targets in plan.targets:
-            arguments = {"device": plan.device, "size": size, "targets": targets}
-            arguments["seconds"] = plan.scaled(0.5, 5, 2)
-            label, unit = f"{size}, {targets} target(s)", "target-frames/s"
-            yield Race(label, "model_trials.tracking", unit, (method,), baseline, arguments)
+def _updates(plan: Plan, methods: tuple[str, ...], baseline: str, size: str, targets: int) -> Race:
+    arguments = {"device": plan.device, "size": size, "targets": targets}
+    arguments["seconds"] = plan.scaled(0.5, 5, 2)
+    label, unit = f"{size}, {targets} target(s)", "target-frames/s"
+    return Race(label, "model_trials.tracking", unit, methods, baseline, arguments)
+
+
+def updates(plan: Plan, method: str, baseline: str) -> Iterator[Race]:
+    for size, targets in product(plan.sizes, plan.targets):
+        yield _updates(plan, (method,), baseline, size, targets)
 
 
 def recipes(plan: Plan) -> Iterator[Race]:
-    arguments = {"device": plan.device, "size": "360p", "targets": 1}
-    arguments["seconds"] = plan.scaled(0.5, 5, 2)
-    methods = "plus", "paper", "traca", "traca, raw"
-    yield Race("360p, 1 target", "model_trials.tracking", "fps", methods, "csrt", arguments)
+    yield _updates(plan, ("plus", "paper", "traca", "traca, raw"), "csrt", "360p", 1)
 
 
 def endurance(plan: Plan) -> Iterator[Race]:
@@ -84,6 +85,12 @@ def decode(plan: Plan) -> Iterator[Race]:
     for size in plan.sizes:
         film, methods = (size, 5 if plan.quick else MINUTE), ("ultracker", "decord")
         yield Race(_named(film), "film_trials.decoding", "fps", methods, "ffmpeg", film=film)
+
+
+def long_decode(plan: Plan) -> Iterator[Race]:
+    for size in plan.sizes:
+        film = size, 5 if plan.quick else TEN_MINUTES
+        yield Race(_named(film), "film_trials.decoding", "fps", ("ultracker",), "ffmpeg", film=film)
 
 
 def shots(plan: Plan) -> Iterator[Race]:
@@ -143,11 +150,12 @@ CASES: dict[str, Callable[[Plan], Iterator[Race]]] = {
     "mining": mining,
     "training": training,
     "round": paper_round,
-    "update-paper": lambda plan: _updates(plan, "paper", "plain"),
-    "update-plus": lambda plan: _updates(plan, "plus", "csrt"),
+    "update-paper": lambda plan: updates(plan, "paper", "plain"),
+    "update-plus": lambda plan: updates(plan, "plus", "csrt"),
     "recipes": recipes,
     "endurance": endurance,
     "decode": decode,
+    "decode-long": long_decode,
     "shots": shots,
     "proposals": proposals,
     "startup": startup,
@@ -157,4 +165,4 @@ CASES: dict[str, Callable[[Plan], Iterator[Race]]] = {
     "train": lambda plan: _trainings(plan, [(s, 5 if plan.quick else MINUTE) for s in plan.sizes]),
     "feature": lambda plan: _trainings(plan, [("1080p", 30 if plan.quick else TWO_HOURS)]),
 }
-GROUPS = {"model": list(CASES)[:7], "film": list(CASES)[7:10], "commands": list(CASES)[10:-1]}
+GROUPS = {"model": list(CASES)[:7], "film": list(CASES)[7:11], "commands": list(CASES)[11:-1]}

@@ -34,15 +34,18 @@ def decoding(method: str, film: str) -> Figures:
     else:
         import zarr  # noqa: F401 (loaded before the clock starts)
 
-        from ultracker.storage.frames import write_chunk
+        from ultracker.storage.layout import Store
+        from ultracker.storage.runs import RunRecord
+        from ultracker.storage.sources import identify
+        from ultracker.tasks.decode import decode_film
+        from ultracker.tasks.run import Run
 
-        with tempfile.TemporaryDirectory(dir=path.parent) as store:
-            began, frames = time.perf_counter(), 0
-            for chunk in decode.decode_chunks(path, DecodeSettings()):
-                arrays = {k: v for k, v in vars(chunk).items() if isinstance(v, np.ndarray)}
-                write_chunk(Path(store, str(chunk.number)), arrays)
-                frames += len(chunk.seconds)
-            return {"value": frames / (time.perf_counter() - began)}
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            store, settings = Store.open(Path(folder, "store")), DecodeSettings()
+            inputs = {"movie": identify(store, path), "settings": settings, "library": ""}
+            began = time.perf_counter()
+            stored, _ = decode_film.obtain(Run(RunRecord(store, "benchmark")), inputs)
+            return {"value": stored.facts["frames"] / (time.perf_counter() - began)}
     return {"value": frames / (time.perf_counter() - began)}
 
 

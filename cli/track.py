@@ -71,15 +71,11 @@ def run(args: argparse.Namespace) -> None:
         table = stack.enter_context(output(args.out).open("w")) if args.out else sys.stdout
         film = args.render and stack.enter_context(VideoWriter(output(args.render), facts.fps))
 
-        import torch
-
         from ultracker.evaluation import tracks
         from ultracker.model import MultiTracker
 
-        weights = tracker_options.weights(args)
-        if weights.architecture.kind == "compact" and len(args.box) < 4:
-            torch.set_num_threads(1)  # too little work to share; the decoder needs the other cores
-        tracker = MultiTracker(weights, device=tracker_options.device(args))
+        tracker = MultiTracker(tracker_options.weights(args), device=tracker_options.device(args))
+        stack.enter_context(tracker.fitted_threads(len(args.box)))
         frames = video.read_frames(
             args.source, start=args.start, allow_truncated=args.allow_truncated
         )

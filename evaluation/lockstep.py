@@ -84,6 +84,7 @@ def track(
     """Track every target to its end. Two frames of each are in memory at a time."""
     lanes = active = [_Lane(target, supervised) for target in targets]
     with ExitStack() as stack:
+        stack.enter_context(tracker.fitted_threads(len(lanes)))
         for lane in lanes:
             stack.enter_context(closing(lane.frames))
         readers = stack.enter_context(ThreadPoolExecutor(min(cores(), len(lanes))))

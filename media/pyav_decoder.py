@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 
 import av
@@ -69,9 +69,10 @@ def decode(
 
     def read(seek_seconds: float) -> Iterator[Timed]:
         with open_video(path) as (container, stream):
-            stream.thread_type, stream.thread_count = "AUTO", min(cores() + 1, 16)
-            if seek_seconds > 0 and stream.time_base:
-                container.seek(int((origin + seek_seconds) / stream.time_base), stream=stream)
+            stream.thread_type = "AUTO"
+            stream.thread_count = 1 if cores() == 1 else min(cores() + 1, 16)
+            if seek_seconds > 0:
+                _seek(container, stream, origin + seek_seconds)
             frames = _frames(path, container, stream, allow_truncated)
             yield from _timed(frames, facts, origin)
 
@@ -83,6 +84,29 @@ def decode(
         check_length(path, seconds)
         check_size(path, (frame.width, frame.height))
         yield Decoded(seconds, partial(view.render, frame, size))
+
+
+def detours(path: Path, starts: Iterable[float]) -> list[float]:
+    """For each start, in seconds, how much of the film before it `decode` has to read."""
+    with open_video(path) as (container, stream):
+        origin = _first_frame(path, container, stream).time or 0
+
+        def landing(start: float) -> float:
+            with suppress(av.FFmpegError):
+                _seek(container, stream, origin + start - _RUN_UP_SECONDS)
+                for packet in islice(container.demux(stream), 1):
+                    if packet.pts is not None:
+                        landed = float(packet.pts * packet.time_base) - origin
+                        return landed if landed <= start else 0
+            return 0
+
+        return [start - landing(start) for start in starts]
+
+
+def _seek(container: InputContainer, stream: VideoStream, seconds: float) -> None:
+    """To the last key frame before that time on the file's own clock."""
+    if stream.time_base:
+        container.seek(int(seconds / stream.time_base), stream=stream)
 
 
 @dataclass(frozen=True)

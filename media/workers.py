@@ -5,40 +5,75 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
+from math import ceil
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 
+@dataclass(frozen=True)
+class _Share:
+    """What `thread_map` grants each of its calls."""
+
+    cores: int
+    abandoned: threading.Event
+
+
+_share: ContextVar[_Share | None] = ContextVar("share", default=None)
+
+
 def cores() -> int:
-    """How many cores this process may use."""
+    """How many cores this process may use or, within `thread_map`, this call."""
+    if share := _share.get():
+        return share.cores
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
 
 
 def thread_map(
-    function: Callable[[Item], Output], items: Iterable[Item]
+    function: Callable[[Item], Output], items: Iterable[Item], *, threads: int | None = None
 ) -> Generator[Output, None, None]:
     """`map` on all cores for work that releases the GIL, as OpenCV's and FFmpeg's does.
 
-    Results come in order, and only a few items are read ahead, so memory stays flat.
+    Results come in order, and only a few items are read ahead, so memory stays flat. Calls divide
+    the cores among them. A map within a call ends at its next item if this one is given up.
     """
-    count = cores()
+    count, items = threads or cores(), _until_abandoned(items)
+    if count == 1:
+        yield from map(function, items)
+        return
+    share = _Share(ceil(cores() / count), threading.Event())
+
+    def call(item: Item) -> Output:
+        _share.set(share)
+        return function(item)
+
     pending: deque[Future[Output]] = deque()
     pool = ThreadPoolExecutor(count)
     try:
         for item in items:
-            pending.append(pool.submit(function, item))
+            pending.append(pool.submit(copy_context().run, call, item))
             if len(pending) > 2 * count:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
+        share.abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def _until_abandoned(items: Iterable[Item]) -> Iterator[Item]:
+    share = _share.get()
+    for item in items:
+        if share and share.abandoned.is_set():
+            raise CancelledError
+        yield item
 
 
 def process_pool(count: int | None = None) -> ProcessPoolExecutor:

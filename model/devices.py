@@ -4,6 +4,8 @@ import ctypes
 import platform
 import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import torch
@@ -11,6 +13,7 @@ import torch
 from ultracker.model.errors import InputError
 
 _CPU_CACHE_BYTES = 8 << 20
+_THREAD_BYTES = 256 << 10
 _GPU_BATCH_BYTES = 2 << 30
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -62,6 +65,17 @@ def gpu_memory(device: torch.device) -> int:
     index = torch.cuda.current_device() if device.index is None else device.index
     total = torch.cuda.get_device_properties(index).total_memory
     return int(total * torch.cuda.get_per_process_memory_fraction(index))
+
+
+@contextmanager
+def threads_for(work_bytes: int) -> Iterator[None]:
+    """Hold torch to as many threads as a step has work for, given its largest tensor's bytes."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(max(1, min(before, work_bytes // _THREAD_BYTES)))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 @cache

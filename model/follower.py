@@ -57,8 +57,10 @@ class Follower(ABC):
         self.zooms = pyramid.step**levels
         self.penalties = pyramid.penalty ** levels.abs()
         self.crops_each = 1 if pyramid.one_crop else pyramid.scales
-        self.batch = batch_size(device, self.view.feature_bytes * self.crops_each)
-        self._zoomed = [self.view.zoomed(zoom).to(device) for zoom in self.zooms.tolist()]
+        self.target_bytes = self.view.feature_bytes * self.crops_each
+        self.batch = batch_size(device, self.target_bytes)
+        stretches = self.zooms.tolist() if pyramid.one_crop else []
+        self._zoomed = [self.view.zoomed(zoom).to(device) for zoom in stretches]
 
     def start(self, frames: Frames, boxes: Tensor) -> State:
         """The state of targets first seen in (N, 4) boxes."""

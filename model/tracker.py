@@ -1,6 +1,7 @@
 """The trackers that users call: pictures and plain numbers in, results out."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any, Self
@@ -8,7 +9,7 @@ from typing import Any, Self
 import torch
 from numpy.typing import ArrayLike
 
-from ultracker.model.devices import pick_device, reuse_freed_memory
+from ultracker.model.devices import pick_device, reuse_freed_memory, threads_for
 from ultracker.model.errors import InputError
 from ultracker.model.filters import State
 from ultracker.model.follower import Follower, PlainFollower
@@ -116,6 +117,10 @@ class MultiTracker(_Loadable):
     def keep(self, indices: Sequence[int]) -> None:
         """Go on with these targets only, in this order."""
         self._set_state({name: value[list(indices)] for name, value in self._state.items()})
+
+    def fitted_threads(self, targets: int) -> AbstractContextManager[None]:
+        """Within this, torch uses no more threads than that many targets have work for."""
+        return threads_for(targets * self._follower.target_bytes)
 
     def _set_state(self, state: State) -> None:
         self._state = state

@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +14,8 @@ from ultracker.model.errors import InputError
 FORMAT = 1
 MARKER = "ultracker-store.json"
 FOLDERS = ("artifacts", "keys", "locks", "partial", "prefect", "runs", "sources")
+
+_one_at_a_time = threading.Lock()
 
 
 def store_folder(choice: str | Path | None) -> Path:
@@ -46,7 +49,8 @@ class Store:
 
     def lock(self, name: str = "store") -> BaseFileLock:
         """An OS lock, which a killed process gives up. Hold the unnamed one only briefly."""
-        return FileLock(self.root / "locks" / name, is_singleton=name == "store")
+        with _one_at_a_time:  # or two threads could each make the one shared, re-entrant lock
+            return FileLock(self.root / "locks" / name, is_singleton=name == "store")
 
     def is_held(self, name: str) -> bool:
         # Under the store's lock, or two askers could each take the other for the holder.

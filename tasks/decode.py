@@ -4,12 +4,14 @@ import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from functools import partial
-from itertools import count, pairwise
+from itertools import chain, count
 
 from ultracker.media import decode as media
 from ultracker.media.settings import DecodeSettings
+from ultracker.media.spans import Span, decoder_count, divide
 from ultracker.media.video import Facts as VideoFacts
 from ultracker.media.video import probe
+from ultracker.media.workers import thread_map
 from ultracker.model.errors import InputError
 from ultracker.storage import frames
 from ultracker.storage.artifacts import Artifact, Facts
@@ -19,21 +21,29 @@ from ultracker.tasks.stage import Job, stage
 from ultracker.tasks.submit import spread
 
 VERSION = 1
-CHUNKS_PER_DASK_TASK = 4  # enough that the seek before them costs little
+DASK_DECODERS = 8  # the fewest spans that a cluster is given, if the film has as many chunks
 
 
 @stage("decode", version=VERSION)
 def decode_film(job: Job, *, movie: Source, settings: DecodeSettings, library: str) -> Facts:
     video = probe(movie.path, allow_truncated=settings.allow_truncated)
-    expected = media.chunk_count(video, settings)
-    if job.run.dask and video.seekable and expected:
-        spans = pairwise([*range(0, expected, CHUNKS_PER_DASK_TASK), None])
+    if job.run.dask:
+        spans = divide(movie.path, video, settings, DASK_DECODERS)
         calls = [(replace(job.run, dask=None), movie, settings, library, *span) for span in spans]
-        for span in spread(job.run.dask, decode_span, calls, job.progress):
-            job.parts += span
+        job.parts += chain(*spread(job.run.dask, decode_span, calls, job.progress))
     else:
-        progress = partial(job.progress, total=expected)
-        job.parts += decode_span(job.run, movie, settings, library, 0, None, progress)
+        decoders = decoder_count(video, settings)
+        spans = divide(movie.path, video, settings, decoders)
+        done, expected = count(), media.chunk_count(video, settings)
+
+        def advance() -> None:
+            job.progress(next(done), expected)
+
+        def decode(span: Span) -> list[Artifact]:
+            return decode_span(job.run, movie, settings, library, *span, advance)
+
+        advance()
+        job.parts += chain(*thread_map(decode, spans, threads=min(decoders, len(spans))))
     if not job.parts:
         raise InputError(f"{movie.path} holds no frame that can be decoded.")
     return {
@@ -58,7 +68,7 @@ def decode_span(
     library: str,
     first: int,
     stop: int | None,
-    progress: Callable[[int], None] = lambda _: None,
+    advance: Callable[[], None] = lambda: None,
 ) -> list[Artifact]:
     """Chunks `first` to `stop`. The film is read in order, and only where chunks are missing."""
     video = probe(movie.path, allow_truncated=settings.allow_truncated)
@@ -80,7 +90,7 @@ def decode_span(
                 break
             found, _ = store_chunk.obtain(run, origin, partial(store_chunk.body, chunk=chunk))
         chunks.append(found)
-        progress(number + 1)
+        advance()
         if found.facts["last"]:
             break
     return chunks
