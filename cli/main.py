@@ -39,11 +39,16 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # it would print whatever is frozen as a leak
+        gc.freeze()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     # torch and Prefect load a million objects, which the collector would walk again and again.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     try:
         args.run(args)
     except BrokenPipeError:  # the reader, such as `head`, has had enough

@@ -149,7 +149,7 @@ def configure(store: Store, url: str) -> None:
         PREFECT_PROFILES_PATH=str(home / "profiles.toml"),
         PREFECT_RESULTS_PERSIST_BY_DEFAULT="false",
         PREFECT_RESULTS_DEFAULT_SERIALIZER="json",
-        PREFECT_RUNNER_POLL_FREQUENCY="2",
+        PREFECT_RUNNER_POLL_FREQUENCY="1",
         PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS=url,
         PREFECT_SERVER_DATABASE_CONNECTION_URL=database or f"sqlite+aiosqlite:///{home}/prefect.db",
         PREFECT_SERVER_DATABASE_TIMEOUT="60",
