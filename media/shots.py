@@ -8,6 +8,7 @@ import numpy as np
 
 from ultracker.media import thumbnails as measure
 from ultracker.media.settings import ShotSettings
+from ultracker.media.workers import thread_map
 
 REASONS = ("kept", "trimmed", "credits", "dark", "flat", "short")
 
@@ -53,10 +54,9 @@ def analyse(
     thumbnail_chunks: Iterable[np.ndarray], seconds: np.ndarray, settings: ShotSettings
 ) -> Timeline:
     """Find the shots of one film, from its (n, h, w) thumbnails in order and their (N,) times."""
-    batches = [
-        _measure(window, lead, settings)
-        for window, lead in _windows(thumbnail_chunks, settings.flash_frames + 1)
-    ]
+    lead = settings.flash_frames + 1
+    windows = _windows(thumbnail_chunks, lead)
+    batches = list(thread_map(lambda window: _measure(window, lead, settings), windows))
     frames = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
     cut, flat, flash = frames["cut"], frames["flat"], np.zeros(len(seconds), bool)
     for end in np.flatnonzero(frames["flash"]):
@@ -92,14 +92,14 @@ def analyse(
     )
 
 
-def _windows(chunks: Iterable[np.ndarray], lead: int) -> Iterator[tuple[np.ndarray, int]]:
+def _windows(chunks: Iterable[np.ndarray], lead: int) -> Iterator[np.ndarray]:
     """Batches of thumbnails, each after the `lead` frames that came before it."""
     before = None
     for chunk in chunks:
         for start in range(0, len(chunk), _BATCH):
             before = chunk[:1].repeat(lead, 0) if before is None else before
             window = np.concatenate([before, chunk[start : start + _BATCH]])
-            yield window, lead
+            yield window
             before = window[-lead:]
 
 
