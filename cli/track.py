@@ -55,6 +55,7 @@ def box(text: str) -> list[float]:
 def run(args: argparse.Namespace) -> None:
     from ultracker.media import video
     from ultracker.media.files import atomic_output
+    from ultracker.media.workers import cores
     from ultracker.media.writer import VideoWriter
 
     if args.render and args.render.suffix.lower() != ".mp4":
@@ -77,7 +78,10 @@ def run(args: argparse.Namespace) -> None:
         tracker = MultiTracker(tracker_options.weights(args), device=tracker_options.device(args))
         stack.enter_context(tracker.fitted_threads(len(args.box)))
         frames = video.read_frames(
-            args.source, start=args.start, allow_truncated=args.allow_truncated
+            args.source,
+            start=args.start,
+            allow_truncated=args.allow_truncated,
+            threads=min(math.ceil(cores() / 4), 4),  # the decoder needs most of the cores
         )
         # Rows on the terminal show progress by themselves, and a bar would overwrite them.
         progress = None if table.isatty() else stack.enter_context(options.progress_bar("track"))

@@ -12,6 +12,7 @@ from ultracker.media.container import check_whole
 from ultracker.media.facts import Decoded, Facts
 from ultracker.media.folders import list_files, list_images, read_image
 from ultracker.media.images import Size, size_of
+from ultracker.media.workers import thread_map
 from ultracker.model.errors import InputError
 
 __all__ = ["VIDEO_SUFFIXES", "Facts", "Frame", "find_videos", "probe", "read_frames"]
@@ -45,9 +46,12 @@ def probe(path: Path, *, allow_truncated: bool = False) -> Facts:
 
 
 def read_frames(
-    path: str | Path, *, start: int = 0, allow_truncated: bool = False
+    path: str | Path, *, start: int = 0, allow_truncated: bool = False, threads: int = 1
 ) -> Iterator[Frame]:
-    """Frames from number `start` on: upright, with square pixels, all at the first one's size."""
+    """Frames from number `start` on: upright, with square pixels, all at the first one's size.
+
+    With several `threads`, each makes a picture or two ahead of the reader.
+    """
     path = Path(path)
     if start < 0:
         raise InputError(f"Cannot start at frame {start}: frames count from 0.")
@@ -56,12 +60,20 @@ def read_frames(
         decoded = _from_folder(path, facts.size)
     else:
         decoded = pyav_decoder.decode(path, facts, facts.size, allow_truncated=allow_truncated)
-    count = 0
-    for count, frame in enumerate(decoded, 1):
-        if count > start:
-            yield Frame(count - 1, frame.seconds, frame.image())
-    if count <= start:
-        raise InputError(f"Cannot start at frame {start}: {path} has frames 0 to {count - 1}.")
+
+    def wanted() -> Iterator[tuple[int, Decoded]]:
+        count = 0
+        for count, frame in enumerate(decoded, 1):
+            if count > start:
+                yield count - 1, frame
+        if count <= start:
+            raise InputError(f"Cannot start at frame {start}: {path} has frames 0 to {count - 1}.")
+
+    def pictured(numbered: tuple[int, Decoded]) -> Frame:
+        index, frame = numbered
+        return Frame(index, frame.seconds, frame.image())
+
+    yield from thread_map(pictured, wanted(), threads=threads)
 
 
 def find_videos(paths: Iterable[Path]) -> list[Path]:

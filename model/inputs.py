@@ -18,7 +18,8 @@ MAX_BOX_OVER_FRAME = 10
 
 def as_image(frame: Any) -> Image:
     """An RGB or grey uint8 array, or a PIL image, as an (H, W, 3) array."""
-    image = np.asarray(frame.convert("RGB") if hasattr(frame, "convert") else frame)
+    converts = hasattr(frame, "convert") and frame.mode != "RGB"
+    image = np.asarray(frame.convert("RGB") if converts else frame)
     if image.ndim == 2:
         image = image[..., None]
     if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] not in (1, 3, 4):
@@ -31,9 +32,10 @@ def as_image(frame: Any) -> Image:
             f"A frame of {image.shape[1]}x{image.shape[0]} pixels is too small to track in: "
             f"each side needs at least {MIN_FRAME_SIDE}."
         )
-    if image.shape[2] == 3:
+    if image.shape[2] == 3 and image.strides[1:] == (3, 1):
         return image
-    return image.repeat(3, 2) if image.shape[2] == 1 else image[..., :3]
+    # A plane at a time: NumPy takes five times as long to copy a pixel at a time.
+    return np.stack([image[..., plane % image.shape[2]] for plane in range(3)], -1)
 
 
 def as_box(box: ArrayLike | Sequence[float], image: Image) -> Box:

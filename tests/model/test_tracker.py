@@ -52,6 +52,24 @@ def test_grey_arrays_pil_images_and_views_give_the_same_boxes(weights, pan):
     assert track(weights, [np.dstack([frame] * 4)[..., ::-1] for frame in grey]) == expected
 
 
+def test_colours_survive_a_reversed_view_and_an_alpha_channel(weights, pan):
+    expected = track(weights, pan[:3])
+    assert track(weights, [frame[..., ::-1].copy()[..., ::-1] for frame in pan[:3]]) == expected
+    for mode in ("RGB", "RGBA"):
+        pictures = [Image.fromarray(frame).convert(mode) for frame in pan[:3]]
+        assert track(weights, pictures) == track(weights, list(map(np.array, pictures))) == expected
+
+
+@pytest.mark.parametrize(("targets", "threads"), [(1, 1), (4, 2), (64, 8)])
+def test_threads_are_fitted_to_the_targets_and_then_restored(monkeypatch, targets, threads):
+    counts = [8]
+    monkeypatch.setattr(torch, "get_num_threads", lambda: counts[-1])
+    monkeypatch.setattr(torch, "set_num_threads", counts.append)
+    with MultiTracker.load(device="cpu").fitted_threads(targets):
+        assert counts == [8, threads]
+    assert counts == [8, threads, 8]
+
+
 def test_a_batch_equals_its_targets_tracked_alone(weights, pan, device):
     small = [frame[:90, :100] for frame in pan]
     boxes = [BOX, (70, 50, 20, 40), (20, 20, 25, 25)]
