@@ -96,7 +96,10 @@ def rerunning(method: str, device: str, film: str, effort: str) -> Figures:
             command += ["--watch", "--watch-interval", "1", "--params", json.dumps(parameters)]
             settings = {"PREFECT_API_URL": f"{url}/api", "PREFECT_HOME": f"{store}/prefect"}
             first, again = (_run(command, **settings)[0] for _ in range(2))
-            return {"value": again, "first_run_seconds": first}
+            # `--watch` lingers for late logs once the run has ended.
+            ended = max(path.stat().st_mtime for path in Path(store, "runs").glob("*.json"))
+            until_end = again - (time.time() - ended)
+            return {"value": again, "to_its_end_seconds": until_end, "first_run_seconds": first}
 
 
 def _track(method: str, device: str, film: str, targets: int) -> list[str]:
