@@ -30,13 +30,8 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         file.seek(0)
         try:
             # FFmpeg gets our open file and no protocol, so a playlist can reach nothing else.
-            container = av.open(
-                file,
-                "r",
-                container_options={"protocol_whitelist": "none"},
-                metadata_errors="replace",
-                buffer_size=1 << 18,
-            )
+            options = {"protocol_whitelist": "none"}
+            container = av.open(file, "r", container_options=options, buffer_size=1 << 18)
         except (av.FFmpegError, OSError):
             raise InputError(_why_unreadable(path, head)) from None
         with container:

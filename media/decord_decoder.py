@@ -14,7 +14,7 @@ NOT_INSTALLED = "decord is not installed: pip install 'ultracker[decord]'."
 def _frame_times(path: Path, facts: Facts) -> list[float]:
     """Refuse what decord would misread, and give the time of each frame."""
     with open_video(path) as (container, stream):
-        pixels = stream.format.name
+        pixels = stream.codec_context.pix_fmt
         problems = {
             f"the {facts.container} container": facts.container not in {"mov", "matroska"},
             "a file with no stated length": facts.seconds is None,

@@ -11,6 +11,7 @@ from itertools import chain, groupby, islice
 from pathlib import Path
 
 import av
+import av.filter
 import cv2
 import numpy as np
 from av.container import InputContainer
@@ -35,7 +36,8 @@ Timed = tuple[float, VideoFrame]
 def probe(path: Path) -> Facts:
     """The header's facts, and those that only the first frame gives."""
     with open_video(path) as (container, stream):
-        check_size(path, (stream.width, stream.height))
+        codec = stream.codec_context
+        check_size(path, (codec.width, codec.height))
         seconds = declared_seconds(container, stream)
         check_length(path, seconds or 0)
         frame = _first_frame(path, container, stream)
@@ -50,7 +52,7 @@ def probe(path: Path) -> Facts:
             fps=fps,
             seconds=seconds,
             frames=round(seconds * fps) if seconds else None,
-            codec=stream.codec_context.codec.canonical_name,
+            codec=codec.codec.canonical_name,
             container=family(container),
             seekable=family(container) in {"mov", "matroska"} and seconds is not None,
             rotated=view.transpose or bool(view.flips),
@@ -69,8 +71,8 @@ def decode(
 
     def read(seek_seconds: float) -> Iterator[Timed]:
         with open_video(path) as (container, stream):
-            stream.thread_type = "AUTO"
-            stream.thread_count = 1 if cores() == 1 else min(cores() + 1, 16)
+            stream.codec_context.thread_type = "AUTO"
+            stream.codec_context.thread_count = 1 if cores() == 1 else min(cores() + 1, 16)
             if seek_seconds > 0:
                 _seek(container, stream, origin + seek_seconds)
             frames = _frames(path, container, stream, allow_truncated)
@@ -113,7 +115,7 @@ def _seek(container: InputContainer, stream: VideoStream, seconds: float) -> Non
 class _View:
     """How stored pixels are to be shown."""
 
-    pixel_aspect: Fraction
+    pixel_aspect: float
     transpose: bool
     flips: tuple[int, ...]  # OpenCV's codes: 1 mirrors left and right, 0 top and bottom
 
@@ -124,7 +126,7 @@ class _View:
         transpose = bool(abs(b) > abs(a))
         signs = (b, c) if transpose else (d, a)
         flips = tuple(code for code, sign in enumerate(signs) if sign < 0)
-        return cls(stream.sample_aspect_ratio or Fraction(1), transpose, flips)
+        return cls(float(stream.sample_aspect_ratio or 1), transpose, flips)
 
     def shown(self, frame: VideoFrame) -> Size:
         return self._turned((max(1, round(frame.width * self.pixel_aspect)), frame.height))

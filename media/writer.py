@@ -16,11 +16,11 @@ class VideoWriter:
         # The prefix keeps FFmpeg from reading a name with a colon as a URL.
         self._container = av.open(f"file:{path}", "w", "mp4", {"movflags": "+faststart"})
         rate = Fraction(fps).limit_denominator(1001)
-        self._stream = self._container.add_stream(
-            "libx264", rate, {"crf": "20", "preset": "veryfast"}
-        )
-        self._stream.pix_fmt = "yuv420p"
+        # With AVX-512, x264's own choice of routines gives other bytes at each run.
+        options = {"crf": "20", "preset": "veryfast", "x264-params": "cpu-independent=1"}
+        self._stream = self._container.add_stream("libx264", rate, options)
         codec = self._stream.codec_context
+        codec.pix_fmt = "yuv420p"
         codec.colorspace = codec.color_primaries = codec.color_trc = Colorspace.ITU709
         codec.color_range = ColorRange.MPEG
         codec.thread_count = 2  # fixed, as the encoded bytes depend on it
@@ -31,7 +31,8 @@ class VideoWriter:
         height, width = image.shape[:2]
         image = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
         if self._count == 0:
-            self._stream.height, self._stream.width = image.shape[:2]
+            codec = self._stream.codec_context
+            codec.height, codec.width = image.shape[:2]
         frame = av.VideoFrame.from_ndarray(image, "rgb24").reformat(
             format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
         )

@@ -23,13 +23,16 @@ def encode(tmp_path):
 
     def write(name, images, codec="libx264", *, pixels="yuv420p", stamps=None, prepare=None, **how):
         path = tmp_path / name
-        options = {"crf": "12", "g": "8", **how.pop("options", {})}
+        options = {"g": "8", **how.pop("options", {})}
+        if codec == "libx264":
+            options.setdefault("crf", "12")
         with av.open(f"file:{path}", "w", **how) as container:
             stream = container.add_stream(codec, 10, options)
-            stream.height, stream.width = images[0].shape[:2]
-            stream.pix_fmt = pixels
+            encoder = stream.codec_context
+            encoder.height, encoder.width = images[0].shape[:2]
+            encoder.pix_fmt = pixels
             if codec != "libx264":
-                stream.bit_rate = 2_000_000
+                encoder.bit_rate = 2_000_000
             if prepare:
                 prepare(stream)
             for stamp, image in zip(stamps or range(len(images)), images, strict=True):

@@ -34,6 +34,16 @@ def test_frames_are_turned_and_mirrored_as_tagged(encode, scene, turns, mirrored
     assert np.abs(images(path) - expected).mean() < 6
 
 
+def test_a_title_need_not_be_unicode(encode, scene):
+    def name(stream):
+        stream.metadata["title"] = stream.container.metadata["title"] = "Am_lie"
+
+    path = encode("a.mkv", scene(count=2), prepare=name)
+    assert b"Am_lie" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Am_lie", "Amélie".encode("latin-1")))
+    assert len(images(path)) == 2
+
+
 def test_pixels_are_made_square(encode, scene):
     def widen(stream):
         stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
