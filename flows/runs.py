@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from uuid import UUID
 
 from prefect import get_client, get_run_logger
@@ -24,10 +24,9 @@ SERVED = "ULTRACKER_SERVED"  # set for the runs that `ultracker serve` starts
 @contextmanager
 def recorded(store: Store, title: str) -> Iterator[RunRecord]:
     """The current flow run's record, after clearing up what killed runs left."""
-    if os.environ.pop(SERVED, None):
-        threading.Thread(target=_exit_with, args=[os.getppid()], daemon=True).start()
     record = RunRecord(store, str(flow_run.id))
-    with record.running(title):
+    served = os.environ.pop(SERVED, None)
+    with record.running(title), _dying_with_parent() if served else nullcontext():
         with get_client(sync_client=True) as client:
             client.update_flow_run(UUID(record.id), name=re.sub(r"[^\w .,-]", "_", title))
         clear_up(store)
@@ -51,11 +50,25 @@ def say(message: str) -> None:
         watcher.say(message)
 
 
-def _exit_with(parent: int) -> None:
+@contextmanager
+def _dying_with_parent() -> Iterator[None]:
     """An orphan could report to no server, and would keep others waiting for its locks."""
-    while os.getppid() == parent:
-        time.sleep(1)
-    os._exit(1)
+    parent = os.getppid()
+
+    def exit_if_orphaned() -> None:
+        if os.getppid() != parent:
+            os._exit(1)
+
+    def watch() -> None:
+        while True:
+            exit_if_orphaned()
+            time.sleep(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        exit_if_orphaned()  # a failure for want of the server is a kill too, for `clear_up`
 
 
 def _mark_crashed(run_id: UUID) -> None:
