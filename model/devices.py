@@ -67,6 +67,12 @@ def gpu_memory(device: torch.device) -> int:
     return int(total * torch.cuda.get_per_process_memory_fraction(index))
 
 
+@cache
+def has_bfloat16() -> bool:
+    """Whether this CPU multiplies in bfloat16, at twice the speed of float32 or more."""
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 @contextmanager
 def threads_for(work_bytes: int) -> Iterator[None]:
     """Hold torch to as many threads as a step has work for, given its largest tensor's bytes."""

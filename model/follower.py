@@ -127,7 +127,7 @@ class Follower(ABC):
 
     def _look(self, state: State, crops: Tensor) -> Look:
         """At (M, 3, S, S) crops, equally many of each target."""
-        return {"features": self.view.network(crops)}
+        return {"features": self.view.network.quickly(crops)}
 
     def _spectrum(self, state: State, crops: Tensor) -> Tensor:
         spectrum: Tensor = self.view.windowed(self._look(state, crops)["features"])

@@ -14,6 +14,8 @@ from math import pi
 import torch
 from torch import Tensor, nn
 
+from ultracker.model import kernels
+
 
 class Transform(nn.Module):
     """From `cells` x `cells` maps to their spectrum, up to `band` cycles a side.
@@ -46,12 +48,13 @@ class Transform(nn.Module):
         """(N, C, cells, cells) maps to their spectrum."""
         count, channels = maps.shape[:2]
         rows = maps.permute(0, 2, 3, 1).reshape(count, self.cells, -1)
-        if maps.element_size() == 2:  # only `kernels` gives half precision
+        if maps.element_size() == 2 and kernels.usable(maps.device):
             from ultracker.model.kernels.transform import Products
 
             whole = Products.apply(rows, self.down, self.across)  # type: ignore[no-untyped-call]
         else:
-            half = self.down.expand(count, -1, -1).bmm(rows).view(-1, 2 * self.cells, channels)
+            half = self.down.to(rows.dtype).expand(count, -1, -1).bmm(rows)
+            half = half.to(self.across.dtype).view(-1, 2 * self.cells, channels)
             whole = half.mT.bmm(self.across.expand(len(half), -1, -1))
         return torch.view_as_complex(whole.view(count, self.band + 1, channels, -1, 2))
 

@@ -15,7 +15,7 @@ def pair_losses(
 
     Takes (N, 2, 3, S, S) template and search crops, and the targets' (N, 2) shifts in the latter.
     """
-    features = view.network(crops.flatten(0, 1))
+    features = view.network.quickly(crops.flatten(0, 1))
     if settings.dropout:
         survives = chance.bytes_like(features).ge_(round(256 * settings.dropout))
         features = features * survives.to(features.dtype)

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from ultracker.model import kernels
 from ultracker.model.config import CompactNetSettings, DCFNetSettings, NetworkSettings
+from ultracker.model.devices import has_bfloat16
 
 MEAN_COLOUR = (123.0, 117.0, 104.0)
 
@@ -26,6 +27,11 @@ class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("mean", torch.tensor(MEAN_COLOUR), persistent=False)
+
+    def quickly(self, crops: Tensor) -> Tensor:
+        """The features, in half precision if that is much faster on their device."""
+        features: Tensor = self(crops)
+        return features
 
     def centred(self, crops: Tensor) -> Tensor:
         """Crops less the mean colour, which is spelt out so that a CPU vectorises along rows."""
@@ -52,14 +58,18 @@ class DCFNet(Network):
         self.register_buffer("neighbours", neighbours, persistent=False)
 
     def forward(self, crops: Tensor) -> Tensor:
+        features = self.conv2(self.conv1(self.centred(crops)).relu_())
+        neighbours = self.neighbours.to(features.dtype)[..., None, None]
+        return ResponseNorm.apply(features, neighbours)  # type: ignore[no-untyped-call,no-any-return]
+
+    def quickly(self, crops: Tensor) -> Tensor:
         if kernels.usable(crops.device) and self.conv2.weight.shape == (32, 32, 3, 3):
             return self._fused(crops)
-        features = self.conv2(self.conv1(self.centred(crops)).relu_()).permute(0, 2, 3, 1)
-        normalised: Tensor = ResponseNorm.apply(features, self.neighbours)  # type: ignore[no-untyped-call]
-        return normalised.permute(0, 3, 1, 2)
+        with torch.autocast("cpu", enabled=has_bfloat16()):
+            return super().quickly(crops)
 
     def _fused(self, crops: Tensor) -> Tensor:
-        """The same features, in half precision. Gradients would underflow float16."""
+        """From Triton. Gradients would underflow float16."""
         from ultracker.model.kernels.dcfnet import Features
 
         dtype = torch.bfloat16 if self.training else torch.float16
@@ -69,14 +79,15 @@ class DCFNet(Network):
 
 
 class ResponseNorm(torch.autograd.Function):
-    """`LocalResponseNorm` with a power of 0.75 on (..., C) features, as a banded matrix product.
+    """`LocalResponseNorm` with a power of 0.75 as a banded 1x1 convolution.
 
     Its time goes to passes over memory, and this gradient takes half as many as autograd's.
     """
 
     @staticmethod
     def forward(ctx: Any, features: Tensor, neighbours: Tensor) -> Tensor:
-        root = ((features * features) @ neighbours).add_(1).rsqrt_()
+        ones = neighbours.new_ones(len(neighbours))
+        root = functional.conv2d(features * features, neighbours, ones).rsqrt_()
         gain = root.sqrt().mul_(root)
         if not ctx.needs_input_grad[0]:
             return gain.mul_(features)
@@ -87,7 +98,7 @@ class ResponseNorm(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         features, neighbours, root, gain = ctx.saved_tensors
         direct = gain * gradient
-        shared = (direct * features).mul_(root).mul_(root) @ neighbours
+        shared = functional.conv2d((direct * features).mul_(root).mul_(root), neighbours)
         return direct.addcmul_(features, shared, value=-1.5), None
 
 

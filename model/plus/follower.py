@@ -71,7 +71,7 @@ class PlusFollower(Follower):
     def _look(self, state: State, crops: Tensor) -> Look:
         bins = self.colour.bins(crops)
         likelihood = self.colour.likelihood(state, bins)
-        features = self.colour.attend(self.view.network(crops), likelihood)
+        features = self.colour.attend(self.view.network.quickly(crops), likelihood)
         return {"features": features, "bins": bins, "likelihood": likelihood}
 
     def _score(self, state: State, look: Look, responses: Tensor) -> Tensor:

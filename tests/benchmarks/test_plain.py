@@ -6,7 +6,7 @@ import torch
 
 from benchmarks import plain
 from benchmarks.scene import Scene
-from ultracker.model import MultiTracker
+from ultracker.model import MultiTracker, networks
 from ultracker.model.chance import Chance
 from ultracker.model.checkpoint import Checkpoint
 from ultracker.model.filters import ridge_response
@@ -21,9 +21,10 @@ CHECKPOINT = Checkpoint.initial(PAPER.network, 0)
 SCENE = Scene()
 
 
-@pytest.fixture(params=["cpu", *["cuda"] * torch.cuda.is_available()])
-def device(request):
-    return torch.device(request.param)
+@pytest.fixture(params=["cpu", "cpu in bfloat16", *["cuda"] * torch.cuda.is_available()])
+def device(request, monkeypatch):
+    monkeypatch.setattr(networks, "has_bfloat16", lambda: "bfloat16" in request.param)
+    return torch.device(request.param.split()[0])
 
 
 @pytest.fixture
@@ -35,9 +36,9 @@ def frame(number):
     return plain.as_frame(SCENE.frame(number))
 
 
-def assert_alike(fast, expected, device, *, cpu):
-    """Within a share of the largest value. A GPU multiplies with ten bits of mantissa."""
-    share = cpu if device.type == "cpu" else 2e-2
+def assert_alike(fast, expected, device, *, cpu, half=2e-2):
+    """Within a share of the largest value. Half precision has eight to eleven bits."""
+    share = cpu if device.type == "cpu" and not networks.has_bfloat16() else half
     atol = share * float(expected.detach().abs().max())
     torch.testing.assert_close(fast.cpu(), expected, rtol=0, atol=atol)
 
@@ -51,7 +52,7 @@ def test_crops(device):
 
 def test_features(device, reference):
     crops = plain.crop(frame(0), torch.tensor(SCENE.boxes(2)))
-    features = CHECKPOINT.network().to(device)(crops.to(device))
+    features = CHECKPOINT.network().to(device).quickly(crops.to(device))
     assert_alike(features.float(), reference(crops), device, cpu=1e-5)
 
 
@@ -59,7 +60,7 @@ def test_responses(device, reference):
     boxes = torch.tensor(SCENE.boxes(2))
     view = View(CHECKPOINT.network(), PAPER.tracker.view).to(device)
     crops = (plain.crop(frame(number), boxes).to(device) for number in (0, 3))
-    template, search = (view.windowed(view.network(each)) for each in crops)
+    template, search = (view.windowed(view.network.quickly(each)) for each in crops)
     response = view.fourier.inverse(ridge_response(template, search, view.label(), 1e-4))
     expected = plain.Tracker(reference, frame(0), boxes).response(frame(3))
     assert_alike(response[:, 0], expected, device, cpu=1e-3)
@@ -72,13 +73,14 @@ def test_loss_and_gradients(device, reference):
     expected.backward()
 
     settings = PAPER.training.override({"dropout": 0})
-    view = View(CHECKPOINT.network(), settings.view).to(device).requires_grad_()
+    view = View(CHECKPOINT.network(), settings.view).to(device).train().requires_grad_()
     shift = torch.zeros(2, 2, device=device)
     loss = pair_losses(view, crops.to(device), shift, settings, Chance(0, 0, device)).mean()
     loss.backward()
     assert_alike(loss, expected, device, cpu=1e-3)
     for name, parameter in reference.named_parameters():
-        assert_alike(view.network.get_parameter(name).grad, parameter.grad, device, cpu=5e-3)
+        found = view.network.get_parameter(name).grad
+        assert_alike(found, parameter.grad, device, cpu=5e-3, half=8e-2)
 
 
 def test_mined_boxes(device, reference):

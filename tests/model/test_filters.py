@@ -62,7 +62,8 @@ def test_a_zoomed_transform_sees_what_a_wider_crop_would(zoom):
 
 def test_the_response_normalisation_passes_gradcheck():
     neighbours = ((torch.arange(6)[:, None] - torch.arange(6)).abs() <= 2).double()
-    assert torch.autograd.gradcheck(ResponseNorm.apply, (maps(4, 6).requires_grad_(), neighbours))
+    inputs = maps(1, 6, 2, 2).requires_grad_(), neighbours[..., None, None]
+    assert torch.autograd.gradcheck(ResponseNorm.apply, inputs)
 
 
 def test_the_whole_band_keeps_the_maps_and_their_energy():

@@ -73,7 +73,8 @@ def test_gradients_of_features():
 
 
 @pytest.mark.parametrize(("cells", "band", "channels"), [(21, 6, 32), (70, 34, 2)])
-def test_spectra_and_their_gradients(cells, band, channels):
+def test_spectra_and_their_gradients(cells, band, channels, monkeypatch):
+    monkeypatch.setattr(kernels, "usable", lambda device: True)
     transform = Transform(cells, band, window=0.5)
     maps = (50 + 50 * random(2, channels, cells, cells)).requires_grad_()
     expected = torch.view_as_real(transform(maps))
