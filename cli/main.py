@@ -1,13 +1,12 @@
 """Learn a visual tracker from one movie with no labels, then track anything with it."""
 
 import argparse
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from ultracker.deploy.collector import collect_rarely
 from ultracker.model.errors import InputError
 
 # Each is a module of this package: its docstring is its help, beside `configure` and `run`.
@@ -39,16 +38,9 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _skip_last_collection() -> None:
-    if "triton" not in sys.modules:  # it would print whatever is frozen as a leak
-        gc.freeze()
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
-    # torch and Prefect load a million objects, which the collector would walk again and again.
-    gc.set_threshold(100_000)
-    atexit.register(_skip_last_collection)
+    collect_rarely()
     try:
         args.run(args)
     except BrokenPipeError:  # the reader, such as `head`, has had enough

@@ -15,6 +15,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from ultracker.deploy.collector import collect_rarely
 from ultracker.deploy.connect import is_loopback
 
 SHUTDOWN_SECONDS = 10
@@ -48,6 +49,7 @@ def guarded(app: ASGIApp, *, any_host: bool) -> ASGIApp:
 
 
 def main() -> None:
+    collect_rarely()
     import uvicorn
     from prefect.server.api.server import create_app
 
