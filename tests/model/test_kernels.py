@@ -3,11 +3,13 @@
 import pytest
 import torch
 
-from ultracker.model import kernels
+from ultracker.model import Tracker, kernels
+from ultracker.model.checkpoint import Checkpoint
 from ultracker.model.config import DCFNetSettings
 from ultracker.model.fourier import Transform
 from ultracker.model.frames import Frames
 from ultracker.model.networks import build_network
+from ultracker.model.recipes import recipe
 
 pytest.importorskip("triton")
 
@@ -97,3 +99,19 @@ def test_frames_that_would_crowd_a_gpu_are_cropped_from_the_host(texture, monkey
     frames = Frames.pack(images, DEVICE)
     assert not frames.pixels.is_cuda
     assert torch.equal(frames.crop(windows, 16), expected)
+
+
+def test_a_tracker_gives_the_same_boxes_with_all_of_them(pan, monkeypatch):
+    paper = recipe("paper").override({"tracker.view.pixels": 24, "tracker.view.band": 8})
+    weights = Checkpoint.initial(paper.network, 0).export(paper.tracker, {})
+
+    def track(device):
+        tracker = Tracker(weights, device=device)
+        tracker.init(pan[0], (60, 40, 16, 16))
+        return torch.tensor([tracker.update(frame).box for frame in pan[1:5]])
+
+    expected = track(CPU)
+    monkeypatch.setattr(kernels, "usable", lambda device: True)
+    monkeypatch.setattr("ultracker.model.frames.gpu_memory", lambda device: 1 << 30)
+    torch.testing.assert_close(track(DEVICE), expected, atol=0.1, rtol=0)
+    assert (expected[-1, :2] - torch.tensor([68, 44])).abs().max() < 2
