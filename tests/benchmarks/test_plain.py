@@ -80,7 +80,7 @@ def test_loss_and_gradients(device, reference):
     assert_alike(loss, expected, device, cpu=1e-3)
     for name, parameter in reference.named_parameters():
         found = view.network.get_parameter(name).grad
-        assert_alike(found, parameter.grad, device, cpu=5e-3, half=8e-2)
+        assert_alike(found, parameter.grad, device, cpu=5e-3, half=3e-2)
 
 
 def test_mined_boxes(device, reference):
