@@ -23,16 +23,13 @@ def encode(tmp_path):
 
     def write(name, images, codec="libx264", *, pixels="yuv420p", stamps=None, prepare=None, **how):
         path = tmp_path / name
-        options = {"g": "8", **how.pop("options", {})}
-        if codec == "libx264":
-            options.setdefault("crf", "12")
+        quality = {"crf": "12"} if codec == "libx264" else {"b": "2000000"}
+        options = {"g": "8", **quality, **how.pop("options", {})}
         with av.open(f"file:{path}", "w", **how) as container:
             stream = container.add_stream(codec, 10, options)
             encoder = stream.codec_context
             encoder.height, encoder.width = images[0].shape[:2]
             encoder.pix_fmt = pixels
-            if codec != "libx264":
-                encoder.bit_rate = 2_000_000
             if prepare:
                 prepare(stream)
             for stamp, image in zip(stamps or range(len(images)), images, strict=True):
