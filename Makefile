@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PACKAGES := cli deploy evaluation flows media model storage tasks
+PACKAGES := cli deploy evaluation flows media model runtime storage tasks
 
 .PHONY: demo install check test test-slow
 

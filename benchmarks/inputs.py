@@ -11,7 +11,7 @@ def machine(device: str | None) -> Figures:
     import torch
 
     from ultracker.media.workers import cores
-    from ultracker.model.devices import pick_device
+    from ultracker.model.core.devices import pick_device
 
     chosen, info = pick_device(device), Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []

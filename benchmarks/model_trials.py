@@ -15,11 +15,11 @@ from benchmarks import plain
 from benchmarks.scene import Scene
 from benchmarks.trial import Figures
 from ultracker.model import MultiTracker, Tracker, Weights
-from ultracker.model.checkpoint import Checkpoint
-from ultracker.model.mining import FramePair, mine
-from ultracker.model.pairs import Pairs
-from ultracker.model.recipes import recipe
-from ultracker.model.training import train_round
+from ultracker.model.learning.checkpoint import Checkpoint
+from ultracker.model.learning.mining import FramePair, mine
+from ultracker.model.learning.pairs import Pairs
+from ultracker.model.learning.training import train_round
+from ultracker.model.methods.table import recipe
 
 BATCH = 32
 
@@ -89,10 +89,9 @@ def endurance(method: str, device: str, frames: int) -> Figures:
 
 def weights(method: str) -> Weights:
     """Untrained: the arithmetic is the same whatever the values."""
-    settings = recipe({"plain": "paper", "traca, raw": "traca"}.get(method, method))
     if method == "traca, raw":
-        settings = settings.override({"compress": False, "kept_channels": 64})
-    return Checkpoint.initial(settings.network, 0).export(settings.tracker, {})
+        return Weights.untrained("traca", {"compress": False, "kept_channels": 64})
+    return Weights.untrained("paper" if method == "plain" else method)
 
 
 def follower(

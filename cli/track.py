@@ -73,10 +73,8 @@ def run(args: argparse.Namespace) -> None:
         film = args.render and stack.enter_context(VideoWriter(output(args.render), facts.fps))
 
         from ultracker.evaluation import tracks
-        from ultracker.model import MultiTracker
 
-        tracker = MultiTracker(tracker_options.weights(args), device=tracker_options.device(args))
-        stack.enter_context(tracker.fitted_threads(len(args.box)))
+        tracker = tracker_options.tracker(args)
         frames = video.read_frames(
             args.source,
             start=args.start,

@@ -9,7 +9,7 @@ from ultracker.cli import options
 if TYPE_CHECKING:
     import torch
 
-    from ultracker.model import Weights
+    from ultracker.model import MultiTracker, Weights
 
 
 def add_weights(parser: argparse.ArgumentParser) -> None:
@@ -24,19 +24,24 @@ def add_weights(parser: argparse.ArgumentParser) -> None:
 
 def weights(args: argparse.Namespace) -> "Weights":
     """The chosen weights, with the tracker's settings as `--set` changes them."""
-    from dataclasses import replace
-
     from ultracker.evaluation.exchange import read_dcfnet
     from ultracker.model import Weights
 
     is_dcfnet = args.weights and args.weights.suffix.lower() == ".npz"
     loaded = read_dcfnet(args.weights) if is_dcfnet else Weights.load(args.weights)
-    return replace(loaded, tracker=loaded.tracker.override(dict(args.set)))
+    return loaded.with_settings(dict(args.set))
 
 
 def device(args: argparse.Namespace) -> "torch.device":
-    from ultracker.model.devices import pick_device, unusable_gpu
+    from ultracker.model.core.devices import pick_device, unusable_gpu
 
     if args.device is None and (warning := unusable_gpu()):
         options.say(warning)
     return pick_device(args.device)
+
+
+def tracker(args: argparse.Namespace) -> "MultiTracker":
+    """A tracker with the chosen weights, settings and device."""
+    from ultracker.model import MultiTracker
+
+    return MultiTracker(weights(args), device=device(args))

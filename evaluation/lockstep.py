@@ -17,7 +17,7 @@ from ultracker.media.images import size_of
 from ultracker.media.workers import cores
 from ultracker.model import MultiTracker, Result
 from ultracker.model.errors import InputError
-from ultracker.model.inputs import as_box, as_image
+from ultracker.runtime.inputs import as_box, as_image
 
 
 class _Lane:
@@ -84,7 +84,6 @@ def track(
     """Track every target to its end. Two frames of each are in memory at a time."""
     lanes = active = [_Lane(target, supervised) for target in targets]
     with ExitStack() as stack:
-        stack.enter_context(tracker.fitted_threads(len(lanes)))
         for lane in lanes:
             stack.enter_context(closing(lane.frames))
         readers = stack.enter_context(ThreadPoolExecutor(min(cores(), len(lanes))))

@@ -10,7 +10,7 @@ from ultracker.evaluation.regions import as_boxes, present
 from ultracker.evaluation.runs import Run
 from ultracker.evaluation.scores import Curve, Scores
 from ultracker.evaluation.targets import Target
-from ultracker.model.boxes import centres, iou
+from ultracker.model.core.boxes import centres, iou
 
 OVERLAPS = np.linspace(0, 1, 21)
 PIXELS = np.arange(51)

@@ -12,7 +12,7 @@ from ultracker.evaluation.runs import Run
 from ultracker.evaluation.targets import Target
 from ultracker.media.workers import cores, process_pool
 from ultracker.model import MultiTracker, Weights
-from ultracker.model.devices import pick_device
+from ultracker.model.core.devices import pick_device
 
 FRAMES_PER_WORKER = 1000  # fewer are tracked sooner than a process can start and import torch
 BATCH_TARGETS = 64

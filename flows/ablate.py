@@ -1,6 +1,7 @@
 """The `ul-ablate` flow: the paper's Tables 1 and 2, as means and deviations over seeds."""
 
 from dataclasses import asdict, replace
+from importlib import import_module
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
@@ -8,7 +9,6 @@ from typing import Any
 from prefect import flow
 
 from ultracker.flows import publish
-from ultracker.flows.contexts import compare_contexts
 from ultracker.flows.markdown import literal, table
 from ultracker.flows.request import Request
 from ultracker.flows.runs import recorded, say
@@ -92,7 +92,7 @@ def ablate(
         if all("error" in result for result in results):
             raise InputError(results[0]["error"])
         summaries = [_summarise(row, results[at :: len(rows)]) for at, row in enumerate(rows)]
-        text = as_markdown(summaries, "OTB-2013" if base.settings.compression else "OTB-2015")
+        text = as_markdown(summaries, base.method.published_on)
         publish.page(run, "ablations", text)
         summary: dict[str, Any] = {
             "recipe": recipe,
@@ -100,11 +100,12 @@ def ablate(
             "rows": summaries,
             "table": text,
         }
-        if base.settings.compression:
+        if study := base.method.study:
             weights = Path(next(result["weights"] for result in results if "error" not in result))
             datasets = [eval, *(benchmarks or ())]
-            contexts = compare_contexts(replace(run, device=device), base, weights, datasets)
-            summary |= {"contexts": contexts, "table": f"{text}\n\n{contexts.pop('table')}"}
+            compare = import_module(f"ultracker.flows.{study}").compare
+            found = compare(replace(run, device=device), base, weights, datasets)
+            summary |= {study: found, "table": f"{text}\n\n{found.pop('table')}"}
         return summary
 
 

@@ -17,9 +17,7 @@ from ultracker.tasks.contexts import dataset_histogram, film_histogram
 from ultracker.tasks.run import Run
 
 
-def compare_contexts(
-    run: Run, request: Request, weights: Path, benchmarks: Sequence[str]
-) -> dict[str, Any]:
+def compare(run: Run, request: Request, weights: Path, benchmarks: Sequence[str]) -> dict[str, Any]:
     """Each film's and benchmark's histogram of chosen experts, and their correlations."""
     trained = identify(run.store, weights)
     histograms = []

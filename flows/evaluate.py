@@ -10,10 +10,11 @@ from ultracker.flows import publish
 from ultracker.flows.markdown import literal
 from ultracker.flows.runs import recorded, say
 from ultracker.model.errors import InputError
+from ultracker.model.headers import read_description
 from ultracker.storage.artifacts import Artifact
 from ultracker.storage.layout import Store
 from ultracker.storage.sources import Source, identify
-from ultracker.tasks.evaluate import evaluate_weights
+from ultracker.tasks.evaluate import evaluate_weights, weights_file
 from ultracker.tasks.run import Run
 from ultracker.tasks.stage import load_code
 
@@ -37,12 +38,12 @@ def evaluate(
         store: The store's folder.
         device: cpu, cuda or cuda:N. By default, CUDA when present.
     """
-    load_code()
     from ultracker.model.weights import BUNDLED
 
     file = Path(weights) if weights else BUNDLED
     if not file.is_file():
         raise InputError(f"There is no weights file at {file}.")
+    load_code(read_description(file)[0])
     with recorded(Store.open(store), f"{file.name} on {Path(dataset).name}, {protocol}") as record:
         run = Run(record, device, rerun="evaluate" if rerun else None)
         labelled = identify_dataset(run.store, Path(dataset))
@@ -58,6 +59,9 @@ def identify_dataset(store: Store, path: Path) -> Source:
 def evaluate_on(
     run: Run, weights: Artifact | Source, dataset: Source, protocol: str = "otb"
 ) -> dict[str, Any]:
-    report = evaluate_weights(run, weights=weights, dataset=dataset, protocol=protocol)
+    method = read_description(weights_file(weights))[0]
+    report = evaluate_weights(
+        run, method=method, weights=weights, dataset=dataset, protocol=protocol
+    )
     publish.scores(run, "evaluation", report, f"On {literal(dataset.path.name)}")
     return report.facts | {"folder": str(report.folder)}

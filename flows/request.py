@@ -2,23 +2,25 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from pydantic import create_model
+
 from ultracker.media.settings import DecodeSettings, ProposalSettings, ShotSettings
+from ultracker.model.core.settings import Settings
 from ultracker.model.errors import InputError
-from ultracker.model.recipes import DEFAULT_RECIPE, Recipe, recipe
-from ultracker.model.settings import Settings
+from ultracker.model.methods.method import Method
+from ultracker.model.methods.recipe import Recipe
+from ultracker.model.methods.table import DEFAULT_RECIPE, find_method
 from ultracker.storage.digests import digest_file
 from ultracker.storage.layout import store_folder
 from ultracker.tasks.backbone import find_backbone
 from ultracker.tasks.files import WEIGHTS
 
 ROUND_STAGES = ("mine", "train")
-TRACA_STAGES = ("features", "base", "clusters", "experts", "context")
-STAGES = ("decode", "shots", "proposals", *ROUND_STAGES, *TRACA_STAGES, "export", "evaluate")
 HEADLINE_SETTINGS = (
     *("decode.size", "schedule.start_frames", "schedule.rounds", "mining.shots_per_round"),
     *("mining.pairs_per_shot", "mining.proposals", "training.steps", "training.batch"),
@@ -35,8 +37,10 @@ class FilmSettings(Settings):
     proposals: ProposalSettings = ProposalSettings()
 
 
-class RunSettings(Recipe, FilmSettings):
-    """Everything that `--set` can change."""
+@cache
+def _with_film_settings(recipe: type[Recipe]) -> type[Settings]:
+    """The class of everything that `--set` can change."""
+    return create_model("RunSettings", __base__=(recipe, FilmSettings))
 
 
 @dataclass(frozen=True)
@@ -58,9 +62,24 @@ class Request:
     device: str | None = None
     dask: str | None = None
 
+    @property
+    def method(self) -> Method:
+        return find_method(self.recipe)
+
     @cached_property
-    def settings(self) -> RunSettings:
-        return RunSettings(**dict(recipe(self.recipe, self.effort))).override(self.set)
+    def settings(self) -> Any:
+        """The method's own `Recipe`, joined with `FilmSettings`."""
+        recipe = self.method.recipe(self.effort)
+        return _with_film_settings(type(recipe))(**dict(recipe)).override(self.set)
+
+    @property
+    def stages(self) -> tuple[str, ...]:
+        return "decode", "shots", "proposals", *self.method.stages, "export", "evaluate"
+
+    @property
+    def learns(self) -> bool:
+        """Whether the run goes beyond the stages that all methods share."""
+        return self.reaches(self.method.stages[0])
 
     @cached_property
     def movies(self) -> list[Path]:
@@ -81,7 +100,7 @@ class Request:
         return f"Training on {self.title}\nSettings: {shown}\nStore: {store_folder(self.store)}"
 
     def reaches(self, stage: str) -> bool:
-        return STAGES.index(stage) <= STAGES.index(self.until or STAGES[-1])
+        return self.stages.index(stage) <= self.stages.index(self.until or "evaluate")
 
     def check(self) -> None:
         """Raises `InputError` now for whatever would fail later."""
@@ -98,18 +117,19 @@ class Request:
             video.probe(path, allow_truncated=self.settings.decode.allow_truncated)
         if self.eval:
             datasets.load(Path(self.eval))
-        if self.settings.compression:
+        if backbone := self.method.backbone(self.settings):
             if self.init:
-                raise InputError("--init does not apply to traca, which starts from its backbone.")
-            if self.reaches("features"):
-                find_backbone(self.settings.compression.backbone)
+                raise InputError(
+                    f"--init does not apply to {self.recipe}, which starts from its backbone."
+                )
+            if self.learns:
+                find_backbone(backbone)
         if self.init:
-            from ultracker.model.checkpoint import Checkpoint
             from ultracker.model.weights import Weights
 
-            Checkpoint.initial(self.settings.network, self.seed, Weights.load(self.init))
+            Weights.load(self.init).tensors_for(self.settings.network)
         if self.device not in (None, "cpu"):  # only then is it worth loading torch
-            from ultracker.model.devices import pick_device
+            from ultracker.model.core.devices import pick_device
 
             pick_device(self.device)
         if self.out:
@@ -123,8 +143,7 @@ class Request:
 
     def _check_stages(self) -> None:
         rerun, _, number = (self.rerun or "").partition(":")
-        others = ROUND_STAGES if self.settings.compression else TRACA_STAGES
-        stages = [stage for stage in STAGES if stage not in others]
+        stages = self.stages
         for option, stage in (("rerun", self.rerun and rerun), ("until", self.until)):
             if stage is not None and stage not in stages:
                 raise InputError(f"--{option} got {stage!r}, but stages are {', '.join(stages)}.")

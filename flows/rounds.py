@@ -20,7 +20,7 @@ from ultracker.tasks.train import train_network
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingInputs:
     """What a recipe is given once the shared stages are done."""
 
     request: Request
@@ -39,49 +39,51 @@ class Learned:
     untrained: Artifact | None
 
 
-def learn(run: Run, lesson: Lesson) -> Learned | None:
+def learn(run: Run, inputs: TrainingInputs) -> Learned | None:
     """None if the request stops before `export`."""
-    request, settings = lesson.request, lesson.request.settings
-    count = settings.round_count(lesson.shots)
+    request, settings = inputs.request, inputs.request.settings
+    count = settings.round_count(inputs.shots)
     if int((run.rerun or "").partition(":")[2] or 0) > count:
         raise InputError(f"--rerun got {run.rerun!r}, but this run has rounds 1 to {count}.")
-    initial = initialise(run, network=settings.network, seed=request.seed, init=lesson.init)
+    initial = initialise(run, network=settings.network, seed=request.seed, init=inputs.init)
     mined: list[Artifact] = []
     checkpoints = [initial]
     for number in range(1, count + 1):
         miner = checkpoints[-1] if settings.mining.incremental else initial
-        pairs, trained = _play(Round(replace(run, round=number), lesson, miner, checkpoints[-1]))
+        pairs, trained = run_round(
+            Round(replace(run, round=number), inputs, miner, checkpoints[-1])
+        )
         mined.append(pairs)
         if trained is None:
             break
         checkpoints.append(trained)
-        lesson.progress.update(0.2 + 0.7 * number / count, f"round {number} of {count}")
-    publish.pairs(run, lesson.material.films, mined[-1])
+        inputs.progress.update(0.2 + 0.7 * number / count, f"round {number} of {count}")
+    publish.pairs(run, inputs.material.films, mined[-1])
     if request.reaches("train"):
         publish.training(run, mined, checkpoints[1:])
     if not request.reaches("export"):
         return None
+    common = {"method": request.method, "network": settings.network, "tracker": settings.tracker}
     return Learned(
-        export_weights(
-            run, checkpoint=checkpoints[-1], tracker=settings.tracker, provenance=lesson.provenance
-        ),
-        untrained_weights(run, checkpoint=initial, tracker=settings.tracker),
+        export_weights(run, checkpoint=checkpoints[-1], provenance=inputs.provenance, **common),
+        untrained_weights(run, checkpoint=initial, **common),
     )
 
 
 @dataclass(frozen=True)
 class Round:
     run: Run
-    lesson: Lesson
+    inputs: TrainingInputs
     miner: Artifact
     checkpoint: Artifact
 
     def mine_and_train(self) -> tuple[Artifact, Artifact | None]:
-        request, material = self.lesson.request, self.lesson.material
+        request, material = self.inputs.request, self.inputs.material
         assert self.run.round is not None
-        index, count = self.run.round - 1, request.settings.round_count(self.lesson.shots)
+        index, count = self.run.round - 1, request.settings.round_count(self.inputs.shots)
         pairs = mine_pairs(
             self.run,
+            network=request.settings.network,
             checkpoint=self.miner,
             material=material,
             settings=request.settings.mining,
@@ -94,6 +96,7 @@ class Round:
             publish.pairs(self.run, material.films, pairs)
         trained = train_network(
             self.run,
+            network=request.settings.network,
             checkpoint=self.checkpoint,
             pairs=pairs,
             films=material.films,
@@ -111,7 +114,7 @@ class Round:
         return pairs, trained
 
 
-def _play(this: Round) -> tuple[Artifact, Artifact | None]:
+def run_round(this: Round) -> tuple[Artifact, Artifact | None]:
     """Each round is its own flow run. That costs half a second, so a stored round starts none."""
     try:
         return replace(this, run=replace(this.run, dry=True)).mine_and_train()

@@ -16,7 +16,7 @@ from prefect.states import Crashed
 from ultracker.storage.artifacts import reclaim_drafts
 from ultracker.storage.layout import Store
 from ultracker.storage.runs import RunRecord, all_runs
-from ultracker.tasks.run import audience
+from ultracker.tasks.run import current_listener
 
 SERVED = "ULTRACKER_SERVED"  # set for the runs that `ultracker serve` starts
 
@@ -46,8 +46,8 @@ def clear_up(store: Store) -> None:
 def say(message: str) -> None:
     """To the run's log, and to the terminal if one is watching."""
     get_run_logger().info("%s", message)
-    if watcher := audience.get():
-        watcher.say(message)
+    if listener := current_listener.get():
+        listener.say(message)
 
 
 @contextmanager

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from ultracker.flows import publish
 from ultracker.flows.markdown import pictures, table
-from ultracker.flows.rounds import Learned, Lesson
-from ultracker.model.traca.config import TracaNetSettings
+from ultracker.flows.rounds import Learned, TrainingInputs
 from ultracker.storage.artifacts import Artifact
 from ultracker.storage.sources import identify
 from ultracker.tasks import traca
@@ -14,22 +13,21 @@ from ultracker.tasks.contexts import draw_clusters
 from ultracker.tasks.run import Run
 
 
-def learn(run: Run, lesson: Lesson) -> Learned | None:
+def learn(run: Run, inputs: TrainingInputs) -> Learned | None:
     """None if the request stops before `export`."""
-    request, seed = lesson.request, lesson.request.seed
+    request, seed = inputs.request, inputs.request.seed
     network, settings = request.settings.network, request.settings.compression
     tracker = request.settings.tracker
-    assert isinstance(network, TracaNetSettings) and settings is not None
     backbone = identify(run.store, find_backbone(settings.backbone))
     features = traca.extract_features(
         run,
-        material=lesson.material,
+        material=inputs.material,
         backbone=backbone,
         layer=network.layer,
         view=tracker.view,
         count=settings.samples,
     )
-    lesson.progress.update(0.35, "features")
+    inputs.progress.update(0.35, "features")
     if not request.reaches("base"):
         return None
 
@@ -37,12 +35,12 @@ def learn(run: Run, lesson: Lesson) -> Learned | None:
     base = traca.train_base(
         run, features=features, shape=shape, settings=settings.base, noise=settings.noise, seed=seed
     )
-    lesson.progress.update(0.6, "base")
+    inputs.progress.update(0.6, "base")
     if not request.reaches("clusters"):
         return None
 
     clusters = traca.find_clusters(run, features=features, base=base, network=network, seed=seed)
-    _publish_clusters(run, lesson.material.films, features, clusters)
+    _publish_clusters(run, inputs.material.films, features, clusters)
     if not request.reaches("experts"):
         return None
 
@@ -60,7 +58,7 @@ def learn(run: Run, lesson: Lesson) -> Learned | None:
         )
         for index in range(network.experts)
     ]
-    lesson.progress.update(0.9, "experts")
+    inputs.progress.update(0.9, "experts")
     if not request.reaches("context"):
         return None
 
@@ -78,12 +76,13 @@ def learn(run: Run, lesson: Lesson) -> Learned | None:
 
     weights = traca.export_traca(
         run,
+        method=request.method,
         backbone=backbone,
         experts=experts,
         context=context,
         network=network,
         tracker=tracker,
-        provenance=lesson.provenance | {"backbone": backbone.digest},
+        provenance=inputs.provenance | {"backbone": backbone.digest},
     )
     return Learned(weights, untrained=None)
 

@@ -3,21 +3,22 @@
 import filecmp
 import shutil
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from prefect import flow, get_run_logger
 
-from ultracker.flows import estimate, publish, rounds, traca
+from ultracker.flows import estimate, publish
 from ultracker.flows.evaluate import evaluate_on, identify_dataset
 from ultracker.flows.films import find_copy
 from ultracker.flows.request import Request
-from ultracker.flows.rounds import Learned, Lesson
+from ultracker.flows.rounds import Learned, TrainingInputs
 from ultracker.flows.runs import recorded, say
 from ultracker.media import decode, proposals
 from ultracker.media.files import atomic_output
 from ultracker.model.errors import InputError
-from ultracker.model.recipes import DEFAULT_RECIPE
+from ultracker.model.methods.table import DEFAULT_RECIPE
 from ultracker.storage.layout import Store
 from ultracker.storage.sources import Source, identify
 from ultracker.tasks.clips import make_clips
@@ -113,14 +114,16 @@ def _run_stages(run: Run, request: Request, sources: Sources, check: bool) -> Su
     progress = publish.Progress(run)
     summary: Summary = {"weights": None}
     material = prepare(run, request, sources.movies, summary, progress)
-    if material and request.reaches("mine"):
+    if material and request.learns:
         provenance = _provenance(request, sources)
-        lesson = Lesson(request, material, summary["shots"], sources.init, provenance, progress)
-        learn = traca.learn if request.settings.compression else rounds.learn
-        if learned := learn(run, lesson):
+        inputs = TrainingInputs(
+            request, material, summary["shots"], sources.init, provenance, progress
+        )
+        learn = import_module(f"ultracker.flows.{request.method.flow}").learn
+        if learned := learn(run, inputs):
             summary["weights"] = str(learned.weights.folder / WEIGHTS)
             if check and request.reaches("evaluate"):
-                summary["rendered"] = _check(run, learned, request.effort)
+                summary["rendered"] = _check(run, learned, request)
             if sources.dataset and request.reaches("evaluate"):
                 summary["evaluation"] = evaluate_on(run, learned.weights, sources.dataset)
     progress.update(1, "done")
@@ -165,14 +168,16 @@ def prepare(
     return material
 
 
-def _check(run: Run, learned: Learned, effort: str) -> dict[str, float]:
+def _check(run: Run, learned: Learned, request: Request) -> dict[str, float]:
     """AUC on rendered clips, with and without training."""
-    count, frames = (2, 10) if effort == "smoke" else (8, 40)
+    count, frames = (2, 10) if request.effort == "smoke" else (8, 40)
     clips = make_clips(run, count=count, frames=frames)
-    trained = check_weights(run, weights=learned.weights, clips=clips)
+    trained = check_weights(run, method=request.method, weights=learned.weights, clips=clips)
     scores, introduction = {"trained": trained.facts["auc"]}, "On rendered clips"
     if learned.untrained:
-        untrained = check_weights(run, weights=learned.untrained, clips=clips)
+        untrained = check_weights(
+            run, method=request.method, weights=learned.untrained, clips=clips
+        )
         scores["untrained"] = untrained.facts["auc"]
         introduction += f", where the AUC was {scores['untrained']:.2f} before training"
     publish.scores(run, "rendered-clips", trained, introduction)
@@ -194,9 +199,9 @@ def _provenance(request: Request, sources: Sources) -> dict[str, Any]:
 def _announce(request: Request, gap: NotStored) -> None:
     """Only a run with work to do loads torch."""
     device, where = "cpu", ""
-    if request.reaches("mine"):
-        load_code()
-        from ultracker.model.devices import pick_device, unusable_gpu
+    if request.learns:
+        load_code(request.method)
+        from ultracker.model.core.devices import pick_device, unusable_gpu
 
         if request.device is None and (warning := unusable_gpu()):
             say(warning)

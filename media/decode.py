@@ -13,6 +13,7 @@ import numpy as np
 from ultracker.media import decord_decoder, pyav_decoder
 from ultracker.media.facts import Decoded, Facts
 from ultracker.media.images import Size, shrunk
+from ultracker.media.jpeg import to_jpeg
 from ultracker.media.settings import DecodeSettings
 from ultracker.media.video import probe
 from ultracker.media.workers import thread_map
@@ -101,20 +102,6 @@ def library(settings: DecodeSettings) -> str:
         return f"{package} {version(package)}, opencv {cv2.__version__}"
     except PackageNotFoundError:
         raise InputError(decord_decoder.NOT_INSTALLED) from None
-
-
-def to_jpeg(image: np.ndarray, quality: int = 90) -> bytes:
-    """An RGB (H, W, 3) or grey (H, W) image as a JPEG file."""
-    pixels = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
-    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
-
-
-def from_jpeg(buffer: bytes | np.ndarray) -> np.ndarray:
-    """A stored frame as RGB (H, W, 3)."""
-    image = cv2.imdecode(np.frombuffer(buffer, np.uint8), cv2.IMREAD_COLOR_RGB)
-    if image is None:
-        raise ValueError("The bytes are not a JPEG file.")
-    return image
 
 
 def _pack(frame: Decoded, settings: DecodeSettings) -> _Packed:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ultracker.model.settings import Settings
+from ultracker.model.core.settings import Settings
 
 
 class DecodeSettings(Settings):

@@ -1,5 +1,5 @@
-"""The one exception that stands for a user's mistake."""
+"""The one exception that stands for a user's mistake. The light runtime raises it too."""
 
+from ultracker.runtime.errors import InputError
 
-class InputError(ValueError):
-    """Something the user gave cannot be used. The message names the cause."""
+__all__ = ["InputError"]

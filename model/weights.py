@@ -1,103 +1,115 @@
-"""A trained tracker as one file: network, tracker settings and provenance."""
+"""A trained tracker as one file: method, network, tracker settings and provenance."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-import torch
-from pydantic import TypeAdapter
 from torch import Tensor
 
-from ultracker.model.config import DCFNetSettings, NetworkSettings, TrackerSettings
+from ultracker.model.core.architecture import Architecture
+from ultracker.model.core.network import Network, randomised, with_weights
+from ultracker.model.core.tensor_files import read_tensors, write_tensors
 from ultracker.model.errors import InputError
-from ultracker.model.networks import Network, build_network
-from ultracker.model.tensor_files import read_tensors, write_tensors
+from ultracker.model.headers import read_description
+from ultracker.model.methods.method import Method
+from ultracker.model.methods.paper import dcfnet_layout
+from ultracker.model.methods.paper.architecture import DCFNetSettings
+from ultracker.model.methods.table import find_method
+from ultracker.model.tracking.settings import PlainTrackerSettings, TrackerSettings
 
 BUNDLED = Path(__file__).with_name("bundled.safetensors")
-
-_DCFNET_NAMES = {
-    "conv1.weight": "0.weight",
-    "conv1.bias": "0.bias",
-    "conv2.weight": "2.weight",
-    "conv2.bias": "2.bias",
-}
 
 
 @dataclass(frozen=True)
 class Weights:
     """All that a tracker needs."""
 
-    architecture: NetworkSettings
+    method: Method
+    architecture: Architecture
     tracker: TrackerSettings
     tensors: Mapping[str, Tensor]
     provenance: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def load(cls, path: str | PathLike[str] | None = None) -> Self:
-        """The weights at `path`, or the bundled ones."""
-        header, tensors = read_tensors(BUNDLED if path is None else path, "weights")
+        """Read a weights file of any released version.
+
+        Args:
+            path: A file from `ultracker train` or `export`. By default, the bundled one.
+        """
+        path = BUNDLED if path is None else path
+        (method, header), tensors = read_description(path), read_tensors(path, "weights")[1]
         try:
-            architecture = parse_architecture(header["architecture"])
-            tracker = TrackerSettings.model_validate(header["tracker"])
-            weights = cls(architecture, tracker, tensors, header["provenance"])
+            architecture = method.recipe().network.model_validate(header["architecture"])
+            tracker = method.recipe().tracker.model_validate(header["tracker"])
+            weights = cls(method, architecture, tracker, tensors, header["provenance"])
             weights.network()
-        except (KeyError, ValueError, RuntimeError) as error:
+        except (KeyError, TypeError, AttributeError, ValueError, RuntimeError) as error:
             raise InputError(f"{path} does not describe a usable tracker: {error}") from None
         return weights
 
+    @classmethod
+    def untrained(cls, name: str, changes: Mapping[str, Any] | None = None) -> Self:
+        """A method's tracker with random weights.
+
+        Args:
+            name: The method, as `--recipe` names it.
+            changes: Settings of its recipe to change, as `--set` takes them.
+        """
+        method = find_method(name)
+        recipe = method.recipe().override(changes or {})
+        tensors = randomised(recipe.network.build, 0).state_dict()
+        return cls(method, recipe.network, recipe.tracker, tensors)
+
     def save(self, path: str | PathLike[str]) -> None:
+        """Write the weights to `path`, as safetensors."""
         header = {
-            "architecture": self.architecture.model_dump(mode="json"),
-            "tracker": self.tracker.model_dump(mode="json"),
+            "method": self.method.name,
+            "architecture": self.architecture.tree(),
+            "tracker": self.tracker.tree(),
             "provenance": dict(self.provenance),
         }
         write_tensors(path, "weights", header, self.tensors)
 
+    def with_settings(self, changes: Mapping[str, Any]) -> Self:
+        """A copy whose tracker has `changes`, such as `{"lost_below": 0.4}`."""
+        return replace(self, tracker=self.tracker.override(changes))
+
     def network(self) -> Network:
-        """A new copy of the feature network, on the CPU, ready for inference."""
-        if not all(value.isfinite().all() for value in self.tensors.values()):
-            raise InputError("The weights hold values that are not finite.")
-        network = build_network(self.architecture)
-        network.load_state_dict(self.tensors)
-        return network.eval().requires_grad_(False)
+        """A new copy of the network, on the CPU, ready for inference."""
+        return with_weights(self.architecture.build, self.tensors)
+
+    def tensors_for(self, architecture: Architecture) -> Mapping[str, Tensor]:
+        """The tensors, to go on training as `architecture`."""
+        if self.architecture != architecture:
+            raise InputError(
+                f"The initial weights have the network {self.architecture!r}, "
+                f"but the recipe trains {architecture!r}."
+            )
+        return self.tensors
 
     @classmethod
     def from_dcfnet(cls, arrays: Mapping[str, Any]) -> Self:
         """The paper's tracker with a DCFNet's two convolutions.
 
-        Takes DCFNet_pytorch's names (`feature.0.weight`, for BGR input), or `conv1_weight`,
-        `conv1_bias`, `conv2_weight` and `conv2_bias` (for RGB input).
+        Args:
+            arrays: Under DCFNet_pytorch's names (`feature.0.weight`, for BGR input), or as
+                `conv1_weight`, `conv1_bias`, `conv2_weight` and `conv2_bias` (for RGB input).
         """
-        given = {name.rpartition("feature.")[2]: arrays[name] for name in arrays}
-        names = {ours: ours.replace(".", "_") for ours in _DCFNET_NAMES}
-        is_bgr = names["conv1.weight"] not in given
-        if is_bgr:
-            names = _DCFNET_NAMES
-        if missing := [name for name in names.values() if name not in given]:
-            raise InputError(f"These are not a DCFNet's weights: {', '.join(missing)} missing.")
-        tensors = {ours: torch.as_tensor(given[name]).float() for ours, name in names.items()}
-        if is_bgr:
-            tensors["conv1.weight"] = tensors["conv1.weight"].flip(1)
+        tensors = dcfnet_layout.from_layout(arrays)
         architecture = DCFNetSettings(
             hidden_channels=tensors["conv1.bias"].numel(), channels=tensors["conv2.bias"].numel()
         )
-        return cls(architecture, TrackerSettings(), tensors, {"source": "DCFNet weights"})
+        source = {"source": "DCFNet weights"}
+        return cls(find_method("paper"), architecture, PlainTrackerSettings(), tensors, source)
 
     def to_dcfnet(self) -> dict[str, Tensor]:
         """A state dict for DCFNet_pytorch's `DCFNet`, which reads BGR."""
         if self.architecture != DCFNetSettings():
             raise InputError(
                 "DCFNet_pytorch has the `paper` recipe's network, with 32 channels a layer; "
-                f"these weights have {self.architecture}."
+                f"these weights have {self.architecture!r}."
             )
-        tensors = {**self.tensors, "conv1.weight": self.tensors["conv1.weight"].flip(1)}
-        return {
-            f"feature.{name}": tensors[ours].contiguous() for ours, name in _DCFNET_NAMES.items()
-        }
-
-
-def parse_architecture(tree: Any) -> NetworkSettings:
-    """Network settings of any kind, from a file's header."""
-    return TypeAdapter(NetworkSettings).validate_python(tree)
+        return dcfnet_layout.to_layout(self.tensors)

@@ -6,9 +6,12 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 
+from ultracker.model.core.architecture import Architecture
+from ultracker.model.core.settings import Settings
+from ultracker.model.methods.method import Method
 from ultracker.storage.artifacts import Artifact
+from ultracker.storage.code import code_digest
 from ultracker.storage.digests import digest_json
 from ultracker.storage.sources import Source
 
@@ -36,8 +39,13 @@ def _plain(value: Any) -> Any:
         return ["source", value.digest]
     if isinstance(value, np.ndarray):
         return [str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
-    if isinstance(value, BaseModel):
-        return _plain(value.model_dump(mode="json"))
+    # A stage runs the network or the loop that it is handed, so their code counts as its own.
+    if isinstance(value, Method):
+        return [value.name, code_digest(type(value).__module__)]
+    if isinstance(value, Architecture):
+        return [_plain(value.tree()), code_digest(type(value).__module__)]
+    if isinstance(value, Settings):
+        return _plain(value.tree())
     if isinstance(value, Mapping) or is_dataclass(value):
         return {name: _plain(item) for name, item in _members(value).items()}
     if isinstance(value, list | tuple):

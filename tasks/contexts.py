@@ -1,12 +1,14 @@
 """What TRACA's contexts hold: a picture of each, and how often a set of targets falls in each."""
 
+from collections.abc import Iterable
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ultracker.media.decode import to_jpeg
 from ultracker.media.draw import contact_sheet
 from ultracker.media.images import resize
+from ultracker.media.jpeg import to_jpeg
 from ultracker.storage.artifacts import Artifact, Facts
 from ultracker.storage.sources import Source
 from ultracker.storage.tables import read_table
@@ -15,6 +17,9 @@ from ultracker.tasks.footage import Footage
 from ultracker.tasks.material import Material
 from ultracker.tasks.pictures import spread_over
 from ultracker.tasks.stage import Job, stage
+
+if TYPE_CHECKING:
+    from ultracker.model.methods.traca.samples import Samples
 
 SHOWN = 12
 FILM_SAMPLES = 1000
@@ -42,13 +47,10 @@ def draw_clusters(
 @stage("histogram")
 def film_histogram(job: Job, *, weights: Source, material: Material) -> Facts:
     """How many of a film's best proposals each expert is chosen for."""
-    from ultracker.model.traca.samples import best_proposals, expert_counts
-    from ultracker.model.weights import Weights
+    from ultracker.model.methods.traca.samples import best_proposals
 
     samples = best_proposals(material.starts(), FILM_SAMPLES)
-    with job.on_device() as device:
-        read = Footage(material.films).read
-        return {"counts": expert_counts(Weights.load(weights.path), [(*samples, read)], device)}
+    return _histogram(job, weights, [(*samples, Footage(material.films).read)])
 
 
 @stage("histogram")
@@ -57,16 +59,21 @@ def dataset_histogram(job: Job, *, weights: Source, dataset: Source) -> Facts:
     from ultracker.evaluation import datasets
     from ultracker.evaluation.regions import as_boxes
     from ultracker.evaluation.targets import Target
-    from ultracker.model.traca.samples import Samples, expert_counts
-    from ultracker.model.weights import Weights
 
-    def samples(target: Target) -> Samples:
+    def samples(target: Target) -> "Samples":
         frames = spread_over(np.flatnonzero(target.startable), FRAMES_PER_TARGET)
         numbered = enumerate(islice(target.frames(), frames[-1] + 1))
         images = {number: image for number, image in numbered if number in frames}
         boxes = as_boxes(target.truth)[frames]
         return np.array(frames), boxes, lambda numbers: [images[number] for number in numbers]
 
+    return _histogram(job, weights, map(samples, datasets.load(dataset.path)))
+
+
+def _histogram(job: Job, weights: Source, sets: Iterable["Samples"]) -> Facts:
+    from ultracker.model.methods.traca.samples import expert_counts
+    from ultracker.model.weights import Weights
+
+    loaded = Weights.load(weights.path)
     with job.on_device() as device:
-        each = map(samples, datasets.load(dataset.path))
-        return {"counts": expert_counts(Weights.load(weights.path), each, device)}
+        return {"counts": expert_counts(loaded.network(), loaded.tracker.view, sets, device)}

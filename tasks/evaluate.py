@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ultracker.model.methods.method import Method
 from ultracker.storage.artifacts import Artifact, Facts
 from ultracker.storage.sources import Source
 from ultracker.storage.tables import write_table
@@ -14,15 +15,19 @@ from ultracker.tasks.stage import Job, stage
 
 @stage("evaluate")
 def evaluate_weights(
-    job: Job, *, weights: Artifact | Source, dataset: Source, protocol: str = "otb"
+    job: Job, *, method: Method, weights: Artifact | Source, dataset: Source, protocol: str = "otb"
 ) -> Facts:
-    file = weights.path if isinstance(weights, Source) else weights.folder / WEIGHTS
-    return _score(job, file, dataset.path, protocol)
+    """The weights' `method` is given so that the code of its tracker enters the key."""
+    return _score(job, weights_file(weights), dataset.path, protocol)
 
 
 @stage("check")
-def check_weights(job: Job, *, weights: Artifact, clips: Artifact) -> Facts:
+def check_weights(job: Job, *, method: Method, weights: Artifact, clips: Artifact) -> Facts:
     return _score(job, weights.folder / WEIGHTS, clips.folder, "otb")
+
+
+def weights_file(weights: Artifact | Source) -> Path:
+    return weights.path if isinstance(weights, Source) else weights.folder / WEIGHTS
 
 
 def _score(job: Job, weights: Path, dataset: Path, protocol: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ultracker.media.decode import from_jpeg
+from ultracker.media.jpeg import from_jpeg
 from ultracker.media.workers import thread_map
 from ultracker.storage.artifacts import Artifact
 from ultracker.storage.frames import StoredFilm

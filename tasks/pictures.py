@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ultracker.media.decode import to_jpeg
 from ultracker.media.draw import contact_sheet, draw_boxes
+from ultracker.media.jpeg import to_jpeg
 from ultracker.storage.artifacts import Artifact, Facts
 from ultracker.storage.tables import read_table
 from ultracker.tasks.files import LOSSES, PAIRS, SHOTS

@@ -36,7 +36,7 @@ class NotStored(Exception):
         self.stage, self.round = stage, round
 
 
-class Audience(Protocol):
+class ProgressListener(Protocol):
     """Whoever waits for the run in this process, such as a terminal."""
 
     def say(self, message: str) -> None: ...
@@ -44,13 +44,13 @@ class Audience(Protocol):
     def progress(self, label: str, share: float) -> None: ...
 
 
-audience: ContextVar[Audience | None] = ContextVar("audience", default=None)
+current_listener: ContextVar[ProgressListener | None] = ContextVar("current_listener", default=None)
 
 
 @contextmanager
-def watched_by(watcher: Audience) -> Iterator[None]:
-    token = audience.set(watcher)
+def watched_by(listener: ProgressListener) -> Iterator[None]:
+    token = current_listener.set(listener)
     try:
         yield
     finally:
-        audience.reset(token)
+        current_listener.reset(token)

@@ -25,13 +25,14 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec
 from prefect.states import Completed
 
 from ultracker.model.errors import InputError
+from ultracker.model.methods.method import Method
 from ultracker.storage import artifacts
 from ultracker.storage.artifacts import Artifact, Facts
-from ultracker.storage.code import code_digest, modules_run_by
+from ultracker.storage.code import code_digest, hashed_modules
 from ultracker.storage.keys import make_key, references
 from ultracker.storage.runs import SUPPORTING
 from ultracker.storage.sources import Source
-from ultracker.tasks.run import NotStored, Run, audience
+from ultracker.tasks.run import NotStored, Run, current_listener
 from ultracker.tasks.submit import as_task, spread
 
 if TYPE_CHECKING:
@@ -40,7 +41,6 @@ if TYPE_CHECKING:
 Inputs = ParamSpec("Inputs")
 
 _device_turn = threading.RLock()
-_modules_in_keys: set[str] = set()
 
 
 @dataclass
@@ -53,16 +53,16 @@ class Job:
     parts: list[Artifact] = field(default_factory=list)  # artifacts that this one points into
 
     def progress(self, done: int, total: int | None) -> None:
-        if (watcher := audience.get()) and total:
+        if (listener := current_listener.get()) and total:
             index, count = self.run.piece
-            watcher.progress(self.label, (index + min(1, done / total)) / count)
+            listener.progress(self.label, (index + min(1, done / total)) / count)
 
     @contextmanager
     def on_device(self) -> Iterator["torch.device"]:
         """One job at a time in a process, as a Dask worker's threads share torch's generator."""
         import torch
 
-        from ultracker.model.devices import pick_device
+        from ultracker.model.core.devices import pick_device
 
         device = pick_device(self.run.device)
         try:
@@ -106,8 +106,8 @@ class Stage(Generic[Inputs]):
         artifact, computed = self.obtain(run, inputs)
         if not computed:
             return Completed(name="Cached", data=artifact)
-        if watcher := audience.get():
-            watcher.progress(self.label(run), 1)
+        if listener := current_listener.get():
+            listener.progress(self.label(run), 1)
         return artifact
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -135,8 +135,8 @@ class Stage(Generic[Inputs]):
         if found := self.find(run, inputs):
             return found, False
         key = self.key(inputs)
-        if (watcher := audience.get()) and run.store.is_held(key):
-            watcher.say(f"Waiting for another run, which is computing this {self.name} stage.")
+        if (listener := current_listener.get()) and run.store.is_held(key):
+            listener.say(f"Waiting for another run, which is computing this {self.name} stage.")
         with _explaining_a_full_disk(run), artifacts.drafting(run.store, key) as draft:
             if found := self.find(run, inputs):  # another process made it while we waited
                 return found, False
@@ -157,17 +157,16 @@ def stage(
     """With a `version`, raise it when the output changes. Without, the key hashes the source."""
 
     def decorate(body: Callable[Concatenate[Job, Inputs], Facts]) -> Stage[Inputs]:
-        if version is None:
-            _modules_in_keys.update(modules_run_by(body.__module__))
         code = code_digest(body.__module__) if version is None else version
         return Stage(name, body, f"{name} {body.__name__} {code}")
 
     return decorate
 
 
-def load_code() -> None:
-    """Imports all that was hashed, so an edit made during a long run cannot slip under its keys."""
-    for module in sorted(_modules_in_keys):
+def load_code(method: Method) -> None:
+    """Imports all that is hashed, so an edit made during a long run cannot slip under its keys."""
+    code_digest(type(method).__module__)
+    for module in sorted(hashed_modules):
         with suppress(ModuleNotFoundError):  # the kernels, where there is no Triton to run them
             import_module(module)
 

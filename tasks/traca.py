@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ultracker.model.config import TrackerSettings, ViewSettings
-from ultracker.model.traca.config import FitSettings, NoiseSettings, TracaNetSettings
+from ultracker.model.core.view_settings import ViewSettings
+from ultracker.model.methods.method import Method
+from ultracker.model.methods.traca.architecture import TracaNetSettings
+from ultracker.model.methods.traca.settings import FitSettings, NoiseSettings
+from ultracker.model.tracking.settings import TrackerSettings
 from ultracker.storage.artifacts import Artifact, Facts
 from ultracker.storage.features import read_features, write_features
 from ultracker.storage.sources import Source
@@ -19,7 +22,7 @@ from ultracker.tasks.stage import Job, stage
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from ultracker.model.traca.autoencoder import AutoEncoder
+    from ultracker.model.methods.traca.autoencoder import AutoEncoder
 
 # Each stage draws from its own stream of the seed. The experts' streams follow these.
 BASE, CLUSTERING, CONTEXT, FIRST_EXPERT = range(4)
@@ -29,12 +32,12 @@ BASE, CLUSTERING, CONTEXT, FIRST_EXPERT = range(4)
 def extract_features(
     job: Job, *, material: Material, backbone: Source, layer: int, view: ViewSettings, count: int
 ) -> Facts:
-    from ultracker.model.networks import randomised
-    from ultracker.model.traca.backbone import read_backbone
-    from ultracker.model.traca.network import TracaNet
-    from ultracker.model.traca.samples import best_proposals, describe
+    from ultracker.model.core.network import randomised
+    from ultracker.model.methods.traca.backbone import read_backbone
+    from ultracker.model.methods.traca.network import TracaNet
+    from ultracker.model.methods.traca.samples import best_proposals, describe
 
-    network = randomised(lambda: TracaNet(TracaNetSettings(layer=layer, experts=1)), 0)
+    network = randomised(lambda: TracaNet(layer, hidden=1, channels=1, experts=1), 0)
     network.backbone.load_state_dict(read_backbone(backbone.path))
     frames, boxes = best_proposals(material.starts(), count)
     descriptions: list[np.ndarray] = []
@@ -72,12 +75,12 @@ def train_base(
 def find_clusters(
     job: Job, *, features: Artifact, base: Artifact, network: TracaNetSettings, seed: int
 ) -> Facts:
-    from ultracker.model.chance import Chance
-    from ultracker.model.traca.contexts import cluster, signatures
+    from ultracker.model.learning.rng import RoundRng
+    from ultracker.model.methods.traca.contexts import cluster, signatures
 
     with job.on_device() as device:
         points = signatures(_load_coder(base, network), _maps(features), device)
-        members = cluster(points, network.experts, Chance(seed, CLUSTERING, device)).cpu().numpy()
+        members = cluster(points, network.experts, RoundRng(seed, CLUSTERING, device)).cpu().numpy()
     write_table(job.folder / CLUSTERS, {"cluster": members})
     return {"sizes": np.bincount(members, minlength=network.experts).tolist()}
 
@@ -112,16 +115,18 @@ def train_context(
 ) -> Facts:
     import torch
 
-    from ultracker.model.chance import Chance
-    from ultracker.model.networks import randomised
-    from ultracker.model.tensor_files import write_tensors
-    from ultracker.model.traca.contexts import ContextNet, fit_context
+    from ultracker.model.core.network import randomised
+    from ultracker.model.core.tensor_files import write_tensors
+    from ultracker.model.learning.rng import RoundRng
+    from ultracker.model.methods.traca.contexts import ContextNet, fit_context
 
     descriptions = torch.as_tensor(read_table(features.folder / SAMPLES)["description"])
     members = torch.as_tensor(read_table(clusters.folder / CLUSTERS)["cluster"])
     context = randomised(lambda: ContextNet(network.experts), seed)
     with job.on_device() as device:
-        accuracy = fit_context(context, descriptions, members, steps, Chance(seed, CONTEXT, device))
+        accuracy = fit_context(
+            context, descriptions, members, steps, RoundRng(seed, CONTEXT, device)
+        )
     write_tensors(job.folder / PART, "part", {}, context.state_dict())
     return {"accuracy": accuracy}
 
@@ -130,6 +135,7 @@ def train_context(
 def export_traca(
     job: Job,
     *,
+    method: Method,
     backbone: Source,
     experts: list[Artifact],
     context: Artifact,
@@ -137,13 +143,13 @@ def export_traca(
     tracker: TrackerSettings,
     provenance: dict[str, Any],
 ) -> Facts:
-    from ultracker.model.traca.backbone import read_backbone
+    from ultracker.model.methods.traca.backbone import read_backbone
     from ultracker.model.weights import Weights
 
     parts = {"backbone": read_backbone(backbone.path), "context": _read_part(context)}
     parts |= {f"experts.{index}": _read_part(expert) for index, expert in enumerate(experts)}
     tensors = {f"{part}.{name}": value for part in parts for name, value in parts[part].items()}
-    weights = Weights(network, tracker, tensors, provenance)
+    weights = Weights(method, network, tracker, tensors, provenance)
     weights.network()  # refuses weights that could not track
     weights.save(job.folder / WEIGHTS)
     return {}
@@ -158,12 +164,12 @@ def _fit(
     seed: int,
     stream: int,
 ) -> Facts:
-    from ultracker.model.chance import Chance
-    from ultracker.model.tensor_files import write_tensors
-    from ultracker.model.traca.autoencoder import fit
+    from ultracker.model.core.tensor_files import write_tensors
+    from ultracker.model.learning.rng import RoundRng
+    from ultracker.model.methods.traca.autoencoder import fit
 
     with job.on_device() as device:
-        losses = fit(coder, maps, settings, noise, Chance(seed, stream, device), job.progress)
+        losses = fit(coder, maps, settings, noise, RoundRng(seed, stream, device), job.progress)
     write_tensors(job.folder / PART, "part", {}, coder.state_dict())
     write_table(job.folder / LOSSES, {"loss": losses.numpy()})
     return {"loss": float(losses[-20:].mean()) if len(losses) else None}
@@ -177,16 +183,18 @@ def _maps(features: Artifact, rows: np.ndarray | None = None) -> "Tensor":
 
 
 def _read_part(artifact: Artifact) -> dict[str, "Tensor"]:
-    from ultracker.model.tensor_files import read_tensors
+    from ultracker.model.core.tensor_files import read_tensors
 
     return read_tensors(artifact.folder / PART, "part")[1]
 
 
 def _new_coder(network: TracaNetSettings, seed: int) -> "AutoEncoder":
-    from ultracker.model.networks import randomised
-    from ultracker.model.traca.autoencoder import AutoEncoder
+    from ultracker.model.core.network import randomised
+    from ultracker.model.methods.traca.autoencoder import AutoEncoder
+    from ultracker.model.methods.traca.backbone import WIDTHS
 
-    return randomised(lambda: AutoEncoder(network), seed)
+    widths = WIDTHS[network.layer], network.hidden_channels, network.channels
+    return randomised(lambda: AutoEncoder(*widths), seed)
 
 
 def _load_coder(artifact: Artifact, network: TracaNetSettings) -> "AutoEncoder":

@@ -1,7 +1,8 @@
 """`train`: one round's steps on its mined pairs, from the checkpoint before."""
 
-from ultracker.model.config import TrainingSettings
-from ultracker.model.pairs import Pairs
+from ultracker.model.core.architecture import Architecture
+from ultracker.model.learning.pairs import Pairs
+from ultracker.model.learning.training_settings import TrainingSettings
 from ultracker.storage.artifacts import Artifact, Facts
 from ultracker.storage.tables import read_table, write_table
 from ultracker.tasks.files import CHECKPOINT, LOSSES, PAIRS
@@ -13,6 +14,7 @@ from ultracker.tasks.stage import Job, stage
 def train_network(
     job: Job,
     *,
+    network: Architecture,
     checkpoint: Artifact,
     pairs: Artifact,
     films: list[Artifact],
@@ -21,12 +23,12 @@ def train_network(
     round_index: int,
     round_count: int,
 ) -> Facts:
-    from ultracker.model.checkpoint import Checkpoint
-    from ultracker.model.training import train_round
+    from ultracker.model.learning.checkpoint import Checkpoint
+    from ultracker.model.learning.training import train_round
 
     with job.on_device() as device:
         trained, losses = train_round(
-            Checkpoint.load(checkpoint.folder / CHECKPOINT),
+            Checkpoint.load(checkpoint.folder / CHECKPOINT, network),
             Pairs(**read_table(pairs.folder / PAIRS)),
             Footage(films).read,
             settings,

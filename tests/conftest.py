@@ -21,3 +21,24 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("no shared data beside the checkout")
     return folder
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _refusing_skips((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _refusing_skips((yield))
+
+
+def _refusing_skips(report):
+    """In CI a test that cannot run has failed, unless all that it lacks is a GPU."""
+    if (
+        os.environ.get("ULTRACKER_NO_SKIPS")
+        and report.skipped
+        and "no GPU" not in str(report.longrepr)
+    ):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
+    return report

@@ -6,15 +6,15 @@ import torch
 
 from benchmarks import plain
 from benchmarks.scene import Scene
-from ultracker.model import MultiTracker, networks
-from ultracker.model.chance import Chance
-from ultracker.model.checkpoint import Checkpoint
-from ultracker.model.filters import ridge_response
-from ultracker.model.frames import Frames
-from ultracker.model.loss import pair_losses
-from ultracker.model.mining import FramePair, mine
-from ultracker.model.recipes import recipe
-from ultracker.model.view import View
+from ultracker.model import MultiTracker, Weights
+from ultracker.model.core.frames import Frames
+from ultracker.model.core.view import View
+from ultracker.model.learning.checkpoint import Checkpoint
+from ultracker.model.learning.loss import pair_losses, ridge_response
+from ultracker.model.learning.mining import FramePair, mine
+from ultracker.model.learning.rng import RoundRng
+from ultracker.model.methods.paper import network
+from ultracker.model.methods.table import recipe
 
 PAPER = recipe("paper", "full")
 CHECKPOINT = Checkpoint.initial(PAPER.network, 0)
@@ -23,7 +23,7 @@ SCENE = Scene()
 
 @pytest.fixture(params=["cpu", "cpu in bfloat16", *["cuda"] * torch.cuda.is_available()])
 def device(request, monkeypatch):
-    monkeypatch.setattr(networks, "has_bfloat16", lambda: "bfloat16" in request.param)
+    monkeypatch.setattr(network, "has_bfloat16", lambda: "bfloat16" in request.param)
     return torch.device(request.param.split()[0])
 
 
@@ -38,7 +38,7 @@ def frame(number):
 
 def assert_alike(fast, expected, device, *, cpu, half=2e-2):
     """Within a share of the largest value. Half precision has eight to eleven bits."""
-    share = cpu if device.type == "cpu" and not networks.has_bfloat16() else half
+    share = cpu if device.type == "cpu" and not network.has_bfloat16() else half
     atol = share * float(expected.detach().abs().max())
     torch.testing.assert_close(fast.cpu(), expected, rtol=0, atol=atol)
 
@@ -52,7 +52,7 @@ def test_crops(device):
 
 def test_features(device, reference):
     crops = plain.crop(frame(0), torch.tensor(SCENE.boxes(2)))
-    features = CHECKPOINT.network().to(device).quickly(crops.to(device))
+    features = CHECKPOINT.network().to(device).forward_half(crops.to(device))
     assert_alike(features.float(), reference(crops), device, cpu=1e-5)
 
 
@@ -60,7 +60,7 @@ def test_responses(device, reference):
     boxes = torch.tensor(SCENE.boxes(2))
     view = View(CHECKPOINT.network(), PAPER.tracker.view).to(device)
     crops = (plain.crop(frame(number), boxes).to(device) for number in (0, 3))
-    template, search = (view.windowed(view.network.quickly(each)) for each in crops)
+    template, search = (view.windowed(view.network.forward_half(each)) for each in crops)
     response = view.fourier.inverse(ridge_response(template, search, view.label(), 1e-4))
     expected = plain.Tracker(reference, frame(0), boxes).response(frame(3))
     assert_alike(response[:, 0], expected, device, cpu=1e-3)
@@ -75,7 +75,7 @@ def test_loss_and_gradients(device, reference):
     settings = PAPER.training.override({"dropout": 0})
     view = View(CHECKPOINT.network(), settings.view).to(device).train().requires_grad_()
     shift = torch.zeros(2, 2, device=device)
-    loss = pair_losses(view, crops.to(device), shift, settings, Chance(0, 0, device)).mean()
+    loss = pair_losses(view, crops.to(device), shift, settings, RoundRng(0, 0, device)).mean()
     loss.backward()
     assert_alike(loss, expected, device, cpu=1e-3)
     for name, parameter in reference.named_parameters():
@@ -95,7 +95,7 @@ def test_mined_boxes(device, reference):
 
 def test_tracks(device, reference):
     boxes = SCENE.boxes(2)
-    tracker = MultiTracker(CHECKPOINT.export(PAPER.tracker, {}), device=device)
+    tracker = MultiTracker(Weights.untrained("paper"), device=device)
     tracker.init(SCENE.frame(0), boxes)
     expected = plain.Tracker(reference, frame(0), torch.tensor(boxes))
     for number in range(1, 11):

@@ -14,8 +14,6 @@ from ultracker.cli.main import main
 from ultracker.media import video
 from ultracker.media.synthetic import render_clips
 from ultracker.model import Weights
-from ultracker.model.checkpoint import Checkpoint
-from ultracker.model.recipes import recipe
 
 TRACK = "track clips/clip01.mp4 --weights w.safetensors"
 
@@ -24,9 +22,7 @@ TRACK = "track clips/clip01.mp4 --weights w.safetensors"
 def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     render_clips(folder / "clips", count=2, frames=6)
-    paper = recipe("paper")
-    tracker = paper.tracker.override({"view.pixels": 64})
-    Checkpoint.initial(paper.network, 0).export(tracker, {}).save(folder / "w.safetensors")
+    Weights.untrained("paper", {"tracker.view.pixels": 64}).save(folder / "w.safetensors")
     return folder
 
 

@@ -8,16 +8,13 @@ import pytest
 from ultracker.evaluation.runs import Mark, Run
 from ultracker.evaluation.targets import Target
 from ultracker.media.synthetic import render_clips
-from ultracker.model.checkpoint import Checkpoint
-from ultracker.model.recipes import recipe
+from ultracker.model import Weights
 
 
 @pytest.fixture(scope="session")
 def weights():
     """Untrained, and at a small crop: enough to follow a rendered object for a few frames."""
-    paper = recipe("paper", "smoke")
-    tracker = paper.tracker.override({"view.pixels": 64})
-    return Checkpoint.initial(paper.network, 0).export(tracker, {})
+    return Weights.untrained("paper", {"tracker.view.pixels": 64})
 
 
 @pytest.fixture(scope="session")

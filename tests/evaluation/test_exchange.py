@@ -5,19 +5,18 @@ import torch
 from torch import nn
 
 from ultracker.evaluation.exchange import read_dcfnet, write_dcfnet, write_onnx
-from ultracker.model.checkpoint import Checkpoint
+from ultracker.model import Weights
 from ultracker.model.errors import InputError
-from ultracker.model.recipes import RECIPES, recipe
+from ultracker.model.methods.table import METHODS
 
 
 def crops(*shape):
     return torch.rand(shape, generator=torch.Generator().manual_seed(0)) * 255
 
 
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", METHODS)
 def test_onnxruntime_gives_the_same_features_at_any_size(tmp_path, name):
-    settings = recipe(name)
-    weights = Checkpoint.initial(settings.network, 0).export(settings.tracker, {})
+    weights = Weights.untrained(name)
     write_onnx(weights, tmp_path / "net.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "net.onnx")
     for batch in (crops(1, 3, 125, 125), crops(3, 3, 48, 64)):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ultracker.evaluation.regions import as_boxes, as_polygons, pixel_overlap
-from ultracker.model.boxes import iou
+from ultracker.model.core.boxes import iou
 
 boxes = st.tuples(*[st.integers(-20, 40)] * 2, *[st.integers(2, 40)] * 2).map(np.float64)
 

@@ -5,17 +5,18 @@ from pipeline_fixtures import TINY
 
 from ultracker.flows.ablate import ablate
 from ultracker.flows.request import Request
-from ultracker.flows.variants import VARIANTS, plan_rows
+from ultracker.flows.variants import plan_rows
 from ultracker.model import Weights
-from ultracker.model.checkpoint import Checkpoint
 from ultracker.model.errors import InputError
-from ultracker.model.recipes import DEFAULT_RECIPE
+from ultracker.model.learning.checkpoint import Checkpoint
+from ultracker.model.methods.paper.method import Paper
+from ultracker.model.methods.table import DEFAULT_RECIPE
 
 
 def test_each_variant_is_a_different_run_and_other_films_get_the_full_method(tiny_film, tiny_clips):
     rows = plan_rows(Request([str(tiny_film), str(tiny_clips)], "paper"), None)
-    assert [row.variant for row in rows] == [*VARIANTS, "full"]
-    assert len({row.request.settings for row in rows}) == len(VARIANTS)
+    assert [row.variant for row in rows] == [*Paper.variants, "full"]
+    assert len({row.request.settings for row in rows}) == len(Paper.variants)
     assert rows[-1].request.movie == [str(tiny_clips)]
     with pytest.raises(InputError, match=r"no variant 'gray'.*grey"):
         plan_rows(Request([str(tiny_film)]), ["gray"])
@@ -56,7 +57,7 @@ def test_a_variant_that_fails_is_reported_and_the_others_go_on(run_ablations):
 def test_without_incremental_learning_every_round_mines_with_the_initial_weights(
     run_flow, trained_store, monkeypatch
 ):
-    from ultracker.model import mining
+    from ultracker.model.learning import mining
 
     miners = []
 

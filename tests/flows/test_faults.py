@@ -101,7 +101,7 @@ def test_a_damaged_artifact_alone_is_made_again(
 def test_what_was_computed_from_frames_damaged_meanwhile_is_not_kept(
     run_flow, trained_store, monkeypatch
 ):
-    from ultracker.model import training
+    from ultracker.model.learning import training
 
     def train_on_damage(*args, real=training.train_round, **options):
         flip_a_byte(min(trained_store.glob("artifacts/decode/*/frames.zarr/jpeg/c/0")))
@@ -152,7 +152,7 @@ def test_a_device_out_of_memory_is_explained_and_keeps_the_mining(
 
     changes = {"mining.max_gap": 2, "schedule.rounds": 1}
     with monkeypatch.context() as patch, pytest.raises(InputError, match="out of memory in train"):
-        patch.setattr("ultracker.model.training.train_round", exhaust)
+        patch.setattr("ultracker.model.learning.training.train_round", exhaust)
         run_flow(trained_store, changes)
     assert computed(run_flow(trained_store, changes)) == ["train", "export"]
 

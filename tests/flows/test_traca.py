@@ -7,8 +7,9 @@ import pytest
 from pipeline_fixtures import TINY, computed
 from prefect.client.schemas.sorting import ArtifactSort
 
-from ultracker.flows.request import TRACA_STAGES, Request
+from ultracker.flows.request import Request
 from ultracker.model.errors import InputError
+from ultracker.model.methods.traca.method import Traca
 from ultracker.tasks.backbone import find_backbone
 
 
@@ -25,14 +26,14 @@ def test_traca_shares_the_first_stages_and_redoes_only_what_changed(
 
     assert computed(run(until="base")) == ["features", "base"]
     first = run(eval=str(tiny_clips))
-    assert computed(first) == [*TRACA_STAGES[2:], "export", "evaluate"]
+    assert computed(first) == [*Traca.stages[2:], "export", "evaluate"]
     assert first["evaluation"]["auc"] > 30
     pages = api.read_artifacts(sort=ArtifactSort.CREATED_DESC, limit=20)
     assert next(p.data for p in pages if p.key == "clusters").count("data:image/jpeg") == 2
 
     again = run(rerun="base")  # the same bytes again, so nothing after it runs
     assert computed(again) == ["base"] and again["weights"] == first["weights"]
-    assert computed(run({"network.experts": 3})) == [*TRACA_STAGES[2:], "export"]
+    assert computed(run({"network.experts": 3})) == [*Traca.stages[2:], "export"]
     assert computed(run({"fusion": 10})) == ["export"]
 
 
@@ -60,10 +61,10 @@ def test_ablate_runs_a_study_and_compares_contexts(
 
 
 def test_every_study_is_a_valid_run(tiny_film, small):
-    from ultracker.flows.variants import TRACA_VARIANTS, plan_rows
+    from ultracker.flows.variants import plan_rows
 
     rows = plan_rows(Request([str(tiny_film)], "traca", set=small), None)
-    assert len({row.request.settings for row in rows}) == len(TRACA_VARIANTS)
+    assert len({row.request.settings for row in rows}) == len(Traca.variants)
 
 
 @pytest.mark.parametrize(

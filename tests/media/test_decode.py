@@ -7,8 +7,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from ultracker.media.decode import chunk_count, decode_chunks, from_jpeg, library
+from ultracker.media.decode import chunk_count, decode_chunks, library
 from ultracker.media.images import resize
+from ultracker.media.jpeg import from_jpeg
 from ultracker.media.settings import DecodeSettings
 from ultracker.media.video import probe
 from ultracker.model.errors import InputError

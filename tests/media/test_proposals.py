@@ -6,7 +6,7 @@ import torch
 from ultracker.media.proposals import propose, require_selective_search
 from ultracker.media.settings import ProposalSettings
 from ultracker.media.workers import thread_map
-from ultracker.model.boxes import iou
+from ultracker.model.core.boxes import iou
 from ultracker.model.errors import InputError
 
 SETTINGS = ProposalSettings(size=160)

@@ -1,4 +1,6 @@
+import multiprocessing
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,8 +8,6 @@ import torch
 from PIL import Image
 
 from ultracker.model import InputError, MultiTracker, Tracker
-from ultracker.model.checkpoint import Checkpoint
-from ultracker.model.recipes import recipe
 from ultracker.model.weights import Weights
 
 BOX = (40.0, 30.0, 30.0, 24.0)
@@ -17,8 +17,7 @@ BOX = (40.0, 30.0, 30.0, 24.0)
 def weights(request):
     if request.param == "bundled":
         return Weights.load()
-    settings = recipe("paper").override({"tracker.view.pixels": 63})
-    return Checkpoint.initial(settings.network, 0).export(settings.tracker, {})
+    return Weights.untrained("paper", {"tracker.view.pixels": 63})
 
 
 def track(weights, frames, box=BOX, device="cpu"):
@@ -58,16 +57,6 @@ def test_colours_survive_a_reversed_view_and_an_alpha_channel(weights, pan):
     for mode in ("RGB", "RGBA"):
         pictures = [Image.fromarray(frame).convert(mode) for frame in pan[:3]]
         assert track(weights, pictures) == track(weights, list(map(np.array, pictures))) == expected
-
-
-@pytest.mark.parametrize(("targets", "threads"), [(1, 1), (4, 2), (64, 8)])
-def test_threads_are_fitted_to_the_targets_and_then_restored(monkeypatch, targets, threads):
-    counts = [8]
-    monkeypatch.setattr(torch, "get_num_threads", lambda: counts[-1])
-    monkeypatch.setattr(torch, "set_num_threads", counts.append)
-    with MultiTracker.load(device="cpu").fitted_threads(targets):
-        assert counts == [8, threads]
-    assert counts == [8, threads, 8]
 
 
 def test_a_batch_equals_its_targets_tracked_alone(weights, pan, device):
@@ -156,7 +145,7 @@ def test_bad_boxes_name_the_cause(pan, box, message):
     ("frame", "message"),
     [
         (np.zeros((1, 1, 3), np.uint8), "1x1 pixels is too small"),
-        (np.zeros((40, 40, 3), np.float32), "float32"),
+        (np.zeros((40, 40, 3), bool), "bool"),
         (torch.zeros(3, 40, 40, dtype=torch.uint8), r"shape \(3, 40, 40\)"),
         (None, "NoneType"),
     ],
@@ -169,3 +158,77 @@ def test_bad_frames_name_the_cause(frame, message):
 def test_update_needs_init(pan):
     with pytest.raises(InputError, match="call init"):
         Tracker.load().update(pan[0])
+
+
+def test_bgr_frames_give_the_same_boxes(weights, pan):
+    tracker = Tracker(weights, device="cpu")
+    first, *rest = (frame[..., ::-1].copy() for frame in pan[:3])
+    tracker.init(first, BOX, bgr=True)
+    assert [tracker.update(frame, bgr=True) for frame in rest] == track(weights, pan[:3])
+
+
+def test_deep_frames_are_tracked_by_the_range_of_the_first(weights, pan):
+    deep = [Image.fromarray(7000 + 2 * frame[..., 0].astype(np.uint16)) for frame in pan]
+    last = track(weights, deep)[-1]
+    assert last.box == pytest.approx((62, 41, 30, 24), abs=2) and not last.lost
+
+
+def test_the_box_follows_frames_that_double_in_size(weights, pan):
+    larger = [Image.fromarray(frame).resize((320, 240)) for frame in pan[6:]]
+    last = track(weights, pan[:6] + larger)[-1]
+    assert last.box == pytest.approx((124, 82, 60, 48), abs=3) and not last.lost
+
+
+def test_targets_come_and_go_under_their_ids(weights, pan):
+    tracker = MultiTracker(weights)
+    assert tracker.update(pan[0]) == []
+    first, second = tracker.add(pan[0], (90, 60, 20, 20)), tracker.add(pan[0], BOX)
+    tracker.update(pan[1])
+    tracker.remove(first)
+    third = tracker.add(pan[1], (20, 70, 24, 24))
+    assert tracker.ids == [second, third] == [1, 2]
+    boxes = [result.box for result in tracker.update(pan[2])]
+    np.testing.assert_allclose(boxes, [(44, 32, 30, 24), (22, 71, 24, 24)], atol=1)
+
+
+def test_a_bad_index_or_id_is_an_input_error(pan):
+    tracker = MultiTracker.load()
+    tracker.init(pan[0], [BOX])
+    for call in (
+        lambda: tracker.restart(1, pan[0], BOX),
+        lambda: tracker.keep([3]),
+        lambda: tracker.remove(7),
+    ):
+        with pytest.raises(InputError, match="no target"):
+            call()
+    assert len(tracker.update(pan[1])) == 1
+
+
+def test_a_callers_torch_settings_change_nothing(weights, pan):
+    expected = track(weights, pan[:3])
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.autocast("cpu", torch.float16):
+            assert track(weights, pan[:3]) == expected
+        assert torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+def test_weights_that_overflow_give_a_lost_target_and_no_nan(pan):
+    weights = Weights.untrained("paper", {"tracker.view.pixels": 32})
+    huge = replace(weights, tensors={name: 1e30 * each for name, each in weights.tensors.items()})
+    assert all(result.lost and np.isfinite(result.box).all() for result in track(huge, pan[:3]))
+
+
+def test_a_forked_worker_can_track_after_its_parent(weights, pan):
+    def work():
+        tracker = MultiTracker(weights, device="cpu")
+        tracker.init(pan[0], [BOX] * 8)
+        tracker.update(pan[1])
+
+    work()
+    child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0

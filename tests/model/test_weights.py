@@ -1,17 +1,17 @@
 import pickle
+from dataclasses import replace
 
 import pytest
 import torch
 
-from ultracker.model import InputError, Tracker, Weights, tensor_files
-from ultracker.model.checkpoint import Checkpoint
-from ultracker.model.recipes import recipe
-from ultracker.model.tensor_files import write_tensors
+from ultracker.model import InputError, Tracker, Weights
+from ultracker.model.core import tensor_files
+from ultracker.model.core.tensor_files import write_tensors
+from ultracker.model.methods.table import recipe
 
 
 def untrained(name):
-    settings = recipe(name)
-    return Checkpoint.initial(settings.network, 3).export(settings.tracker, {"film": "a 'b'"})
+    return replace(Weights.untrained(name), provenance={"film": "a 'b'"})
 
 
 @pytest.mark.parametrize("name", ["paper", "plus"])
@@ -24,20 +24,42 @@ def test_a_file_carries_everything(name, tmp_path):
     torch.testing.assert_close(loaded.tensors, weights.tensors, check_stride=False)
 
 
-@pytest.mark.parametrize("name", ["paper", "plus"])
-def test_format_1_opens_with_the_scale_search_that_it_had(name, pan, tmp_path, monkeypatch):
-    weights = untrained(name)
-    tracker = weights.tracker.model_dump(mode="json")
-    tracker["pyramid"] = {"scales": 3, "step": 1.04, "penalty": 0.975}
-    header = {"architecture": weights.architecture.model_dump(), "tracker": tracker}
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    ("name", "network", "rule"), [("paper", "dcfnet", "plain"), ("plus", "compact", "regularised")]
+)
+def test_older_formats_open_whole(version, name, network, rule, pan, tmp_path, monkeypatch):
+    weights = untrained(name).with_settings({"lost_below": 0.11})
+    tracker = weights.tracker.tree()
+    tracker["filter"]["kind"] = rule
+    if version == 1:
+        tracker["pyramid"] = {"scales": 3, "step": 1.04, "penalty": 0.975}
+    header = {"architecture": weights.architecture.tree() | {"kind": network}, "tracker": tracker}
     with monkeypatch.context() as patch:
-        patch.setattr(tensor_files, "FORMAT_VERSION", 1)
-        write_tensors(tmp_path / "w", "weights", header | {"provenance": {}}, weights.tensors)
-    pyramid = Weights.load(tmp_path / "w").tracker.pyramid
-    assert not pyramid.one_crop and not pyramid.glide
-    loaded = Tracker.load(tmp_path / "w")
-    loaded.init(pan[0], (40, 30, 30, 24))
-    assert loaded.update(pan[1]).box == pytest.approx((42, 31, 30, 24), abs=1)
+        patch.setattr(tensor_files, "FORMAT_VERSION", version)
+        write_tensors(
+            tmp_path / "w", "weights", header | {"provenance": {"seed": 4}}, weights.tensors
+        )
+    loaded = Weights.load(tmp_path / "w")
+    assert (loaded.method.name, loaded.tracker.lost_below, loaded.provenance) == (
+        name,
+        0.11,
+        {"seed": 4},
+    )
+    assert loaded.tracker.pyramid.one_crop == (name == "plus")
+    tracker = Tracker(loaded)
+    tracker.init(pan[0], (40, 30, 30, 24))
+    assert tracker.update(pan[1]).box == pytest.approx((42, 31, 30, 24), abs=1)
+
+
+@pytest.mark.parametrize(("channels", "message"), [(6000, "less than or equal"), (500, "not fit")])
+def test_a_header_that_asks_for_more_than_the_file_holds_is_refused(channels, message, tmp_path):
+    weights = untrained("paper")
+    replace(
+        weights, architecture=weights.architecture.model_copy(update={"channels": channels})
+    ).save(tmp_path / "w")
+    with pytest.raises(InputError, match=message):
+        Weights.load(tmp_path / "w")
 
 
 def test_a_newer_format_is_refused(tmp_path, monkeypatch):
@@ -57,7 +79,7 @@ def test_other_files_are_refused(content, tmp_path):
 
 def test_initial_weights_must_fit_the_recipe():
     with pytest.raises(InputError, match="the recipe trains"):
-        Checkpoint.initial(recipe("plus").network, 0, untrained("paper"))
+        untrained("paper").tensors_for(recipe("plus").network)
 
 
 def test_dcfnet_layout_round_trips_and_reads_bgr():

@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ultracker.media.settings import ShotSettings
-from ultracker.storage import code
 from ultracker.storage.artifacts import Artifact
 from ultracker.storage.keys import make_key, references
 from ultracker.storage.sources import Source
@@ -52,31 +51,3 @@ def test_arrays_count_by_shape_and_value():
 def test_what_has_no_stable_form_is_refused():
     with pytest.raises(TypeError):
         make_key("", {"path": Path("film.mp4")})
-
-
-@pytest.mark.parametrize(
-    ("module", "stages"),
-    [
-        ("model.loss", {"train"}),
-        ("model.mining", {"mine"}),
-        ("evaluation.otb", {"evaluate"}),
-        ("model.networks", {"initial", "mine", "train", "export", "evaluate"}),
-    ],
-)
-def test_a_module_is_in_the_keys_of_the_stages_that_run_it(module, stages):
-    everything = "initial", "mine", "train", "export", "evaluate"
-    runs = {name: code.modules_run_by(f"ultracker.tasks.{name}") for name in everything}
-    assert {name for name in everything if f"ultracker.{module}" in runs[name]} == stages
-
-
-def test_editing_the_loss_changes_the_key_but_a_comment_does_not(tmp_path, monkeypatch):
-    real_path, loss = code._path, tmp_path / "loss.py"
-    source = real_path("ultracker.model.loss").read_text()
-    monkeypatch.setattr(code, "_path", lambda m: loss if m.endswith(".loss") else real_path(m))
-    digests = []
-    for addition in ("", "# a thought\n", "WEIGHT = 2\n"):
-        loss.write_text(source + addition)
-        code._read.cache_clear()
-        digests.append(code.code_digest("ultracker.tasks.train"))
-    code._read.cache_clear()
-    assert digests[0] == digests[1] != digests[2]

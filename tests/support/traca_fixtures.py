@@ -8,8 +8,8 @@ def backbone_folder(tmp_path_factory):
     import torch
     from safetensors.torch import save_file
 
-    from ultracker.model.networks import randomised
-    from ultracker.model.traca.backbone import Backbone, published_names
+    from ultracker.model.core.network import randomised
+    from ultracker.model.methods.traca.backbone import Backbone, published_names
 
     generator, tensors = torch.Generator().manual_seed(0), {}
     for name, kernel in randomised(Backbone, 0).state_dict().items():

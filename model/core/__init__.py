@@ -1,0 +1,1 @@
+"""What every other room builds on: boxes, crops, Fourier transforms, devices and settings."""

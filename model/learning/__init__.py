@@ -1,0 +1,1 @@
+"""Learning from a film: mining pairs, augmenting them, the loss and the training step."""

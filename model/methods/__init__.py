@@ -1,0 +1,1 @@
+"""The methods: each one's settings, networks, tracking loop, efforts and stages."""

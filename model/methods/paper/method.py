@@ -1,0 +1,18 @@
+"""The `paper` method."""
+
+from ultracker.model.methods.paper.architecture import DCFNetSettings
+from ultracker.model.methods.recipe import SMOKE_SIZES, RoundsRecipe, round_sizes
+from ultracker.model.methods.rounds import RoundsMethod
+from ultracker.model.tracking.settings import PlainTrackerSettings
+
+_FULL = RoundsRecipe(network=DCFNetSettings(), tracker=PlainTrackerSettings())
+_STANDARD = round_sizes(start_frames=600, rounds=6, shots=24, proposals=24, steps=250, batch=16)
+
+
+class Paper(RoundsMethod):
+    name = "paper"
+    efforts = {
+        "smoke": _FULL.override(SMOKE_SIZES),
+        "standard": _FULL.override(_STANDARD),
+        "full": _FULL,
+    }

@@ -1,0 +1,1 @@
+"""The default method: a compact network, a regularised filter and a colour model."""

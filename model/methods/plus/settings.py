@@ -1,0 +1,33 @@
+"""The settings of the `plus` tracker."""
+
+from typing import Literal
+
+from ultracker.model.core.settings import Share
+from ultracker.model.tracking.part_settings import ColourSettings, RegularisedFilterSettings
+from ultracker.model.tracking.settings import PyramidSettings, TrackerSettings
+
+
+class PlusFilterSettings(RegularisedFilterSettings):
+    """The filter, and the cues around it."""
+
+    colour: ColourSettings = ColourSettings()
+    prior: Share = 0.6
+    """How much a peak far from the expected place is discounted."""
+    momentum: Share = 0.7
+    """Share of the target's recent velocity by which the search moves ahead."""
+    half_trust: float = 0.65
+    """A frame whose peak is this share of the mean peak is learned at half the rate."""
+
+
+class OneCropSettings(PyramidSettings):
+    """A scale search that runs the network once."""
+
+    one_crop: Literal[True] = True
+    """Stretches the features of one crop to every size."""
+
+
+class PlusTrackerSettings(TrackerSettings):
+    """The `plus` tracker."""
+
+    filter: PlusFilterSettings = PlusFilterSettings()
+    pyramid: OneCropSettings = OneCropSettings()

@@ -1,0 +1,1 @@
+"""The parts of a tracking loop, each with its own typed state."""

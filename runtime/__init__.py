@@ -1,0 +1,1 @@
+"""What a tracker needs to run, with NumPy alone."""
