@@ -1,7 +1,7 @@
 """Run a tracker over a labelled data set and score it.
 
-DATASET is OTB, VOT, GOT-10k or LaSOT as downloaded, one of their sequences, or a folder in which
-each NAME.mp4 has a NAME.txt with one row of 1-based x,y,w,h a frame.
+DATASET is OTB, VOT, GOT-10k, LaSOT, UAV123, TrackingNet or TC-128 as downloaded, one of their
+sequences, or a folder where each NAME.mp4 has a NAME.txt with one row of 1-based x,y,w,h a frame.
 """
 
 import argparse
@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> None:
 
     targets = datasets.load(args.dataset, only=args.only)  # fails before torch has to load
 
-    from ultracker.evaluation.report import check_folder
+    from ultracker.evaluation.output import check_folder
     from ultracker.evaluation.run import evaluate
 
     if args.out:
@@ -37,7 +37,9 @@ def run(args: argparse.Namespace) -> None:
             progress=progress,
             eao_lengths=args.eao_lengths,
         )
-    scoring.show([report], as_json=args.json)
-    if args.out:
-        report.save(args.out, force=args.force)
-        options.say(f"Wrote the result files, tables and plots to {args.out}.")
+    try:  # the files come first, since printing fails once a pipe's reader has gone
+        if args.out:
+            report.save(args.out, force=args.force)
+            options.say(f"Wrote the result files, tables and plots to {args.out}.")
+    finally:
+        scoring.show([report], as_json=args.json)

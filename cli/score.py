@@ -12,7 +12,11 @@ from ultracker.cli import options, scoring
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "results", type=Path, nargs="+", metavar="RESULTS", help="give several to compare them"
+        "results",
+        type=Path,
+        nargs="+",
+        metavar="RESULTS",
+        help="give several to compare each with the first",
     )
     parser.add_argument("truth", type=Path, metavar="TRUTH", help="the labels")
     parser.add_argument(
@@ -22,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ultracker.evaluation.report import save_comparison
+    from ultracker.evaluation.output import save_comparison
     from ultracker.evaluation.score import score
 
     names = [path.resolve().name for path in args.results]
@@ -39,6 +43,6 @@ def run(args: argparse.Namespace) -> None:
         for path, name in zip(args.results, names, strict=True)
     ]
     if args.out:
-        save_comparison(reports, args.out, force=args.force, inputs=[*args.results, args.truth])
+        save_comparison(reports, args.out, force=args.force, inputs=args.results)
         options.say(f"Wrote the tables and plots to {args.out}.")
     scoring.show(reports, as_json=args.json)

@@ -14,9 +14,10 @@ if TYPE_CHECKING:
 def add_options(parser: argparse.ArgumentParser, *, writes: str) -> None:
     parser.add_argument(
         "--protocol",
-        choices=("otb", "vot"),
+        choices=("otb", "vot", "long"),
         default="otb",
-        help="otb: one pass, for AUC and precision (default); vot: with restarts, for EAO",
+        help="otb: one pass, for AUC and precision (default); vot: with restarts, for EAO;"
+        " long: one pass in which the target may be absent, for F",
     )
     parser.add_argument(
         "--only",
@@ -39,16 +40,18 @@ def add_options(parser: argparse.ArgumentParser, *, writes: str) -> None:
 
 
 def show(reports: Sequence["Report"], *, as_json: bool) -> None:
-    from ultracker.evaluation.report import compare
+    from ultracker.evaluation.comparison import compare, difference
 
     if as_json:
         options.print_json(compare(reports))
     else:
-        print("\n\n".join(_text(report) for report in reports))
+        first, *others = reports
+        differences = (_difference_text(other.name, difference(first, other)) for other in others)
+        print(*map(_text, reports), *differences, sep="\n\n")
 
 
 def _text(report: "Report") -> str:
-    from ultracker.evaluation.report import METRICS, shown
+    from ultracker.evaluation.scores import METRICS, shown
 
     summary, metrics = report.summary(), list(report.overall)
 
@@ -77,4 +80,24 @@ def _text(report: "Report") -> str:
             f"Lost flag: precision {precision}, recall {recall} ({lost['flagged_frames']} frames"
             f" flagged, {lost['zero_overlap_frames']} with no overlap)."
         ]
+    return "\n".join(lines)
+
+
+def _difference_text(name: str, difference: Mapping[str, Any]) -> str:
+    from ultracker.evaluation.scores import METRICS, shown
+
+    def scores(values: Mapping[str, Any]) -> dict[str, str]:
+        return {
+            metric: f"{label} {shown(metric, values[metric], signed=True)}"
+            for metric, (label, _) in METRICS.items()
+            if metric in values
+        }
+
+    lines = [f"Paired difference, {name} minus {difference['against']}:"]
+    for metric, text in scores(difference).items():
+        ends = [shown(metric, end, signed=True) for end in difference["intervals"].get(metric, ())]
+        lines += [f"  {text}, 95% interval {' to '.join(ends)}" if ends else f"  {text}"]
+    if moves := difference["moved_most"]:
+        lines += ["Moved most:"]
+        lines += [f"  {move['name']}: {', '.join(scores(move).values())}" for move in moves]
     return "\n".join(lines)

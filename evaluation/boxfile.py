@@ -38,6 +38,7 @@ class BoxFile:
     regions: np.ndarray  # (N, 4) boxes or (N, 8) polygons, 0-based; NaN where a row has none
     marks: np.ndarray  # (N,) of `Mark`
     lost: np.ndarray | None = None  # (N,) bool
+    confidence: np.ndarray | None = None  # (N,)
     first_frame: int = 0  # where `ultracker track` started
 
 
@@ -49,8 +50,7 @@ def read(path: Path, *, origin: int, target: int | None = None) -> BoxFile:
     if not _names_a_box(header):
         regions, marks = _by_position(path, rows)
         return BoxFile(shifted(regions, -origin), marks)
-    columns = _by_name(path, header, rows, target)
-    from_track = set(TRACK_COLUMNS[:3]) <= set(header)
+    columns, from_track = _by_name(path, header, rows, target), _is_from_track(header)
     regions, lost = _regions(path, columns), columns.get("lost")
     if not present(regions).any():
         raise InputError(f"{path} has no boxes: every row has an empty or NaN coordinate.")
@@ -58,6 +58,7 @@ def read(path: Path, *, origin: int, target: int | None = None) -> BoxFile:
         shifted(regions, 0 if from_track else -origin),
         np.full(len(regions), Mark.TRACKED),
         None if lost is None or np.isnan(lost).all() else lost > 0,
+        columns.get("confidence"),
         int(columns["frame"][0]) if from_track else 0,
     )
 
@@ -121,6 +122,10 @@ def _names_a_box(header: list[str]) -> bool:
     return any({x, y} <= set(header) for x, y in (("x", "y"), ("x1", "y1"), ("cx", "cy")))
 
 
+def _is_from_track(header: list[str]) -> bool:
+    return set(TRACK_COLUMNS[:3]) <= set(header)
+
+
 def _number(cell: str) -> float | None:
     try:
         return float(cell.replace(",", "."))
@@ -168,6 +173,8 @@ def _by_name(
 ) -> dict[str, np.ndarray]:
     """The columns that matter, for one target, in the order of their frames."""
     wanted = {*_SPELLINGS, *_POLYGON, "frame", "target", "lost"}
+    if _is_from_track(header):  # another tracker's confidence may be on any scale, or in words
+        wanted.add("confidence")
     places = [place for place, name in enumerate(header) if name in wanted]
     names = [header[place] for place in places]
     if len(set(names)) < len(names):

@@ -4,14 +4,16 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ultracker.evaluation import boxfile, layouts
+from ultracker.evaluation import anno_layouts, boxfile, layouts
 from ultracker.evaluation.subsets import SUBSETS, key
 from ultracker.evaluation.targets import Target
+from ultracker.media.files import IMAGE_SUFFIXES
 from ultracker.media.folders import list_files
 from ultracker.media.video import VIDEO_SUFFIXES
 from ultracker.model.errors import InputError
 
 BOX_SUFFIXES = (".txt", ".csv", ".tsv")
+SCORES_TABLE = "sequences.csv"  # of ours, which may have been written beside the labels
 _NOT_LABELS = {"readme", "license", "licence", "notes", "list", "training_set", "testing_set"}
 _DEPTH = 3  # LaSOT nests deepest: root, class, sequence
 
@@ -34,7 +36,7 @@ def load(path: Path, *, only: Sequence[str] = (), need_frames: bool = True) -> l
     if not targets:
         raise InputError(
             f"Found no labelled sequence in {path}. Expected NAME.mp4 beside NAME.txt, or OTB, VOT,"
-            " GOT-10k or LaSOT as downloaded, with a groundtruth file in each sequence's folder."
+            " GOT-10k, LaSOT, UAV123, TrackingNet or TC-128 as downloaded."
         )
     for name, count in Counter(target.name for target in targets).items():
         if count > 1:
@@ -44,7 +46,9 @@ def load(path: Path, *, only: Sequence[str] = (), need_frames: bool = True) -> l
         if not target.startable.any():
             raise InputError(f"{target.truth_file} has no box with a positive width and height.")
         if need_frames and not (target.video or (target.images and target.images[0].exists())):
-            raise InputError(f"{target.truth_file} has no video or frames beside it.")
+            zipped = target.layout == "trackingnet"
+            advice = f" Unpack zips/{target.name}.zip into frames/{target.name}." if zipped else ""
+            raise InputError(f"Found no video or frames for {target.truth_file}.{advice}")
     return targets
 
 
@@ -52,9 +56,31 @@ def files(targets: Iterable[Target]) -> list[Path]:
     """Every file that decides the targets' scores."""
     found = set()
     for target in targets:
-        flags = (target.truth_file.parent / name for name in layouts.ABSENCE_FILES)
-        found |= {target.truth_file, target.video, *target.images, *filter(Path.exists, flags)}
+        found |= {target.truth_file, target.video, *target.images, *layouts.side_files(target)}
     return sorted(filter(None, found))
+
+
+def names_beside(targets: Iterable[Target]) -> set[str]:
+    """The names of the targets' neighbours in their data set, whether or not they were loaded."""
+    names = set()
+    for folder, loose in {(t.truth_file.parent.resolve(), _is_loose(t)) for t in targets}:
+        if loose:
+            names |= {path.stem for path in _labels(folder)}
+        else:
+            names |= {path.name for path in folder.parent.glob("*/")}
+    return names
+
+
+def would_join(targets: Sequence[Target], paths: Iterable[Path]) -> list[Path]:
+    """Those of `paths` that, once written, would be read as the targets' frames or labels."""
+    frame_folders = {target.images[0].parent.resolve() for target in targets if target.images}
+    label_folders = {target.truth_file.parent.resolve() for target in targets if _is_loose(target)}
+    return [
+        path
+        for path in paths
+        if (path.suffix in IMAGE_SUFFIXES and path.parent.resolve() in frame_folders)
+        or (path.suffix == ".txt" and path.parent.resolve() in label_folders)
+    ]
 
 
 def listed(names: Sequence[object]) -> str:
@@ -63,11 +89,27 @@ def listed(names: Sequence[object]) -> str:
     return ", ".join(map(str, names[:5])) + more
 
 
+def _is_loose(target: Target) -> bool:
+    """Whether its labels lie among other targets', in a file that is named after it."""
+    return target.truth_file.stem == target.name
+
+
+def _labels(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in list_files(folder, BOX_SUFFIXES)
+        if path.stem.lower() not in _NOT_LABELS
+        and not (path.name == SCORES_TABLE and boxfile.read_text(path).startswith("tracker,"))
+    ]
+
+
 def _in_file(path: Path) -> list[Target]:
     if path.suffix.lower() == ".json":
         return layouts.vot_json(path)
     if path.name in (file.name for file in layouts.truth_files(path.parent)):
         return [t for t in layouts.sequence_folder(path.parent) if t.truth_file.samefile(path)]
+    if anno_layouts.layout_of(path.parent):
+        return [anno_layouts.sequence(path)]
     if path.suffix.lower() in VIDEO_SUFFIXES:
         return _pairs(_named(path, BOX_SUFFIXES), [path])
     return _pairs([path], _named(path, VIDEO_SUFFIXES))
@@ -79,8 +121,9 @@ def _in_folder(folder: Path, depth: int, wanted: set[str]) -> list[Target]:
         name = key(folder.resolve().name)
         needed = not wanted or any(f"{other}-".startswith(f"{name}-") for other in wanted)
         return layouts.sequence_folder(folder) if needed else []
-    labels = [f for f in list_files(folder, BOX_SUFFIXES) if f.stem.lower() not in _NOT_LABELS]
-    videos = list_files(folder, VIDEO_SUFFIXES)
+    if apart := anno_layouts.truth_files(folder):
+        return [anno_layouts.sequence(f) for f in apart if not wanted or key(f.stem) in wanted]
+    labels, videos = _labels(folder), list_files(folder, VIDEO_SUFFIXES)
     if labels and videos:
         return _pairs(labels, videos)
     children = _children(folder) if depth else []

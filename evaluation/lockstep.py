@@ -28,6 +28,7 @@ class _Lane:
         self.target, self.frames, self.index = target, target.frames(), -1
         self.regions, self.marks = np.full((count, 4), np.nan), np.full(count, Mark.SKIPPED)
         self.lost, self.seconds = np.zeros(count, bool), np.zeros(count)
+        self.confidence = np.full(count, np.nan)
         self._supervised, self._labelled = supervised, present(target.truth)
         self._boxes = as_boxes(target.truth)
         self._resume_at: int | None = 0  # None while tracking
@@ -37,7 +38,7 @@ class _Lane:
 
     def first_frame(self) -> np.ndarray:
         """The frame of the first label, which must be one that a tracker can start from."""
-        self.index = int(self.target.startable.argmax())
+        self.index = self.target.start
         image = next(islice(self.frames, self.index, None))
         try:
             as_box(self._boxes[self.index], as_image(image))
@@ -72,6 +73,10 @@ class _Lane:
         else:
             self.regions[self.index], self.marks[self.index] = box, Mark.TRACKED
             self.lost[self.index] = result.lost
+            self.confidence[self.index] = round(result.confidence, DECIMALS)
+
+    def run(self) -> Run:
+        return Run(self.regions, self.marks, self.lost, self.confidence, self.seconds)
 
 
 def track(
@@ -107,4 +112,4 @@ def track(
                 if lane.should_restart(image):
                     tracker.restart(place, image, lane.start())
             advanced(len(active))
-    return [Run(lane.regions, lane.marks, lane.lost, lane.seconds) for lane in lanes]
+    return [lane.run() for lane in lanes]

@@ -1,16 +1,16 @@
 """OTB's one-pass scores: start once, never reset, and weigh every target alike."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
-import torch
 
-from ultracker.evaluation.regions import as_boxes, present
+from ultracker.evaluation.one_pass import Pass, passes, reliability
+from ultracker.evaluation.regions import centres, present
 from ultracker.evaluation.runs import Run
 from ultracker.evaluation.scores import Curve, Scores
 from ultracker.evaluation.targets import Target
-from ultracker.model.core.boxes import centres, iou
 
 OVERLAPS = np.linspace(0, 1, 21)
 PIXELS = np.arange(51)
@@ -21,16 +21,9 @@ class OnePass(Scores):
     protocol = "otb"
 
     def __init__(self, targets: Sequence[Target], runs: Sequence[Sequence[Run]]) -> None:
-        curves = [
-            np.mean([_curves(target, run) for run in repeats], 0)
-            for target, repeats in zip(targets, runs, strict=True)
-        ]
+        self._passes = passes(targets, runs)
+        curves = [np.mean([_curves(one) for one in repeats], 0) for repeats in self._passes]
         self._success, self._precision = np.split(100 * np.array(curves), [len(OVERLAPS)], 1)
-        self._lost = [
-            _lost_counts(target, run)
-            for target, repeats in zip(targets, runs, strict=True)
-            for run in repeats
-        ]
 
     def overall(self, counts: np.ndarray) -> dict[str, np.ndarray]:
         shares = counts / counts.sum(1, keepdims=True)
@@ -40,16 +33,8 @@ class OnePass(Scores):
         }
 
     def details(self) -> dict[str, Any]:
-        if not all(self._lost):
-            return {}
-        flagged, astray, both = np.sum(self._lost, 0).tolist()
-        lost = {
-            "precision": 100 * both / flagged if flagged else None,
-            "recall": 100 * both / astray if astray else None,
-            "flagged_frames": flagged,
-            "zero_overlap_frames": astray,
-        }
-        return {"lost": lost}
+        everything = list(chain(*self._passes))
+        return _lost_flag(everything) | reliability(everything)
 
     def curves(self) -> list[Curve]:
         success, precision = self._success.mean(0), self._precision.mean(0)
@@ -61,24 +46,24 @@ class OnePass(Scores):
         ]
 
 
-def _errors(target: Target, run: Run) -> tuple[np.ndarray, np.ndarray]:
-    """(N,) overlaps and centre errors, NaN where the truth or the run has no box."""
-    truth, boxes = torch.tensor(as_boxes(target.truth)), torch.tensor(as_boxes(run.regions))
-    start = int(target.startable.argmax())
-    boxes[start] = truth[start]
-    return iou(boxes, truth).numpy(), (centres(boxes) - centres(truth)).norm(dim=1).numpy()
-
-
-def _curves(target: Target, run: Run) -> np.ndarray:
+def _curves(one: Pass) -> np.ndarray:
     """The share of frames that pass each overlap threshold, then each pixel threshold."""
-    overlap, distance = (values[present(target.truth), None] for values in _errors(target, run))
-    return np.asarray(np.hstack([overlap > OVERLAPS, distance <= PIXELS]).mean(0))
+    distance = np.linalg.norm(centres(one.boxes) - centres(one.truth), axis=1)
+    passed = np.hstack([one.overlap[:, None] > OVERLAPS, distance[:, None] <= PIXELS])
+    return np.asarray(passed[present(one.truth)].mean(0))
 
 
-def _lost_counts(target: Target, run: Run) -> tuple[int, ...]:
-    """Frames flagged lost, frames with no overlap (an absent target has none), and both."""
-    if run.lost is None:
-        return ()
-    start = int(target.startable.argmax())
-    flagged, astray = run.lost[start:], ~(_errors(target, run)[0][start:] > 0)
-    return int(flagged.sum()), int(astray.sum()), int((flagged & astray).sum())
+def _lost_flag(everything: Sequence[Pass]) -> dict[str, Any]:
+    """How the flag agrees with having no overlap, if every run has one."""
+    flags = [(one.lost, one.overlap == 0) for one in everything if one.lost is not None]
+    if len(flags) < len(everything):
+        return {}
+    frames = np.hstack(flags)
+    (flagged, astray), both = frames.sum(1).tolist(), int(frames.all(0).sum())
+    lost = {
+        "precision": 100 * both / flagged if flagged else None,
+        "recall": 100 * both / astray if astray else None,
+        "flagged_frames": flagged,
+        "zero_overlap_frames": astray,
+    }
+    return {"lost": lost}

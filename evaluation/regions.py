@@ -31,6 +31,25 @@ def as_boxes(regions: np.ndarray) -> np.ndarray:
     return np.hstack([corners.mean(1) + 0.5 - size / 2, size])
 
 
+def has_area(regions: np.ndarray) -> np.ndarray:
+    """(N,) whether each row has a region of positive width and height."""
+    return np.asarray((as_boxes(regions)[:, 2:] > 0).all(1))
+
+
+def centres(boxes: np.ndarray) -> np.ndarray:
+    """(..., 4) boxes to their (..., 2) centres."""
+    return np.asarray(boxes[..., :2] + boxes[..., 2:] / 2)
+
+
+def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Intersection over union of (..., 4) boxes; 0 where either is empty or NaN."""
+    near = np.maximum(a[..., :2], b[..., :2])
+    far = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
+    shared = (far - near).clip(min=0).prod(-1)
+    union = a[..., 2:].prod(-1) + b[..., 2:].prod(-1) - shared
+    return np.asarray(np.nan_to_num(shared / union.clip(min=1e-12)).clip(0, 1))
+
+
 def pixel_overlap(a: np.ndarray, b: np.ndarray, size: Size | None) -> float:
     """VOT's overlap of two (4,) or (8,) regions: whole pixels, inside the frame, are counted."""
     first, second = _corners(a), _corners(b)

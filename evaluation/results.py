@@ -1,78 +1,49 @@
 """Result files, laid out as got10k and vot-toolkit lay them out."""
 
-import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ultracker.evaluation import boxfile
-from ultracker.evaluation.datasets import BOX_SUFFIXES, listed
+from ultracker.evaluation import boxfile, conventions
 from ultracker.evaluation.runs import Mark, Run
 from ultracker.evaluation.subsets import key
 from ultracker.evaluation.targets import Target, check_rows
-from ultracker.media.folders import list_files
 from ultracker.model.errors import InputError
 
 DECIMALS = 3
 TIGER1_FRAMES, TIGER1_SKIPPED = 354, 5  # OTB's MATLAB toolkit starts it at the sixth frame
 
 
-def paths(target: Target, protocol: str) -> tuple[Path, Path]:
-    """Where a target's boxes and times go, within one tracker's folder."""
+def paths(target: Target, protocol: str) -> tuple[Path, Path, Path, Path]:
+    """Where a target's boxes, times, lost flags and confidences go, in one tracker's folder."""
     name = target.name
     if protocol == "vot":
-        folder = Path("baseline", name)
-        return folder / f"{name}_001.txt", folder / f"{name}_001_time.value"
-    if target.layout == "got10k":
-        return Path(name, f"{name}_001.txt"), Path(name, f"{name}_time.txt")
-    return Path(f"{name}.txt"), Path("times", f"{name}_time.txt")
+        boxes = Path("baseline", name, f"{name}_001.txt")
+        times = _beside(boxes, "time")
+    elif target.layout == "got10k":
+        boxes, times = Path(name, f"{name}_001.txt"), Path(name, f"{name}_time.txt")
+    else:
+        boxes, times = Path(f"{name}.txt"), Path("times", f"{name}_time.txt")
+    return boxes, times, _beside(boxes, "lost"), _beside(boxes, "confidence")
 
 
-def texts(target: Target, run: Run, protocol: str) -> tuple[str, str]:
-    """What the two files of `paths` hold."""
-    rows = [
+def texts(target: Target, run: Run, protocol: str) -> dict[Path, str]:
+    """What each file of `paths` holds, leaving out those for which the run has no values."""
+    boxes = [
         str(mark)
         if protocol == "vot" and mark != Mark.TRACKED
         else ",".join(f"{value:.{DECIMALS}f}" for value in region)
         for region, mark in zip(boxfile.shifted(run.regions, target.origin), run.marks, strict=True)
     ]
-    times = [] if run.seconds is None else [f"{seconds:.6f}" for seconds in run.seconds]
-    return "\n".join(rows) + "\n", "\n".join(times) + "\n"
-
-
-def find(results: Path, targets: Sequence[Target], protocol: str) -> list[list[Path]]:
-    """Each target's files, one a repeat: NAME.txt, NAME.csv, or NAME_001.txt and so on."""
-    if not results.exists():
-        raise InputError(f"There are no results at {results}.")
-    if not results.is_dir():
-        if len(targets) == 1:
-            return [[results]]
-        names = listed([target.name for target in targets])
-        raise InputError(f"{results} is one file, but the truth has {names}. Choose with --only.")
-    if protocol == "vot" and (results / "baseline").is_dir():
-        results = results / "baseline"
-    by_name = defaultdict(list)
-    for path in list_files(results, BOX_SUFFIXES, deep=True):
-        for name in {path.stem, re.sub(r"_\d{3}$", "", path.stem)}:
-            by_name[key(name)].append(path)
-    found = []
-    for target in targets:
-        files = by_name[key(target.name)]
-        files = [path for path in files if path.stem == target.name] or files
-        if len({(path.parent, path.suffix) for path in files}) > 1:
-            raise InputError(f"{results} has several results for {target.name}: {listed(files)}.")
-        found.append(files)
-    if missing := [target.name for target, files in zip(targets, found, strict=True) if not files]:
-        binary = any(results.rglob("*.bin"))
-        advice = "Have vot-toolkit write text: VOT_RESULTS_BINARY=false" if binary else None
-        raise InputError(
-            f"{results} has no result for {listed(missing)}."
-            f" {advice or 'To score part of a data set, name it with --only'}."
-        )
-    return found
+    columns = (run.seconds, ".6f"), (run.lost, "d"), (run.confidence, f".{DECIMALS}f")
+    others = [
+        [] if values is None else [format(value, style) for value in values.tolist()]
+        for values, style in columns
+    ]
+    files = zip(paths(target, protocol), [boxes, *others], strict=True)
+    return {path: "\n".join(rows) + "\n" for path, rows in files if rows}
 
 
 def read(
@@ -92,12 +63,38 @@ def read(
         check_rows(path, len(file.regions), len(target.truth), f"rows of {target.truth_file}")
         if not target.startable.any():
             raise InputError(f"{target.truth_file} has no box from frame {late}, as {path} needs.")
-        runs.append(Run(file.regions, file.marks, file.lost))
+        conventions.check(path, file.regions, target)
+        runs.append(_run(path, file))
     return target, runs
 
 
+def _run(path: Path, file: boxfile.BoxFile) -> Run:
+    """The file's rows, with the values that `texts` writes beside a file of bare boxes."""
+    if file.lost is not None or not _beside(path, "lost").exists():
+        return Run(file.regions, file.marks, file.lost, file.confidence)
+    lost, confidence = (_values(path, kind, len(file.marks)) for kind in ("lost", "confidence"))
+    return Run(file.regions, file.marks, lost > 0, confidence)
+
+
+def _beside(boxes: Path, kind: str) -> Path:
+    """The file of one value a frame, named as vot-toolkit names them."""
+    return boxes.with_name(f"{boxes.stem}_{kind}.value")
+
+
+def _values(boxes: Path, kind: str, rows: int) -> np.ndarray:
+    path = _beside(boxes, kind)
+    if not path.exists():
+        return np.full(rows, np.nan)
+    words = boxfile.read_text(path).split()
+    check_rows(path, len(words), rows, f"rows of {boxes}")
+    try:
+        return np.array(words, float)
+    except ValueError as error:
+        raise InputError(f"{path} should hold one number a row: {error}.") from None
+
+
 def _check_protocol(path: Path, marks: np.ndarray, protocol: str) -> None:
-    if protocol == "otb" and (marks == Mark.FAILURE).any():
+    if protocol != "vot" and (marks == Mark.FAILURE).any():
         raise InputError(f"{path} has restarts (rows of a single 2). Pass --protocol vot.")
     if protocol == "vot" and not (marks == Mark.START).any():
         raise InputError(f"{path} has no start (a row of a single 1). Pass --protocol otb.")

@@ -17,9 +17,10 @@ class Mark(IntEnum):
 
 @dataclass(frozen=True)
 class Run:
-    """One row a frame. Result files hold only the regions and marks."""
+    """One row a frame."""
 
     regions: np.ndarray  # (N, 4) boxes or (N, 8) polygons, 0-based; NaN where there is none
     marks: np.ndarray  # (N,) of `Mark`
     lost: np.ndarray | None = None  # (N,) bool, the tracker's own flag
+    confidence: np.ndarray | None = None  # (N,); NaN where the tracker gave none
     seconds: np.ndarray | None = None  # (N,) time in `update`; 0 where it was not called

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ultracker.evaluation import datasets, results
-from ultracker.evaluation.report import Report
+from ultracker.evaluation import datasets, matching, results
+from ultracker.evaluation.report import Report, check_protocol
 
 
 def score(
@@ -18,10 +18,12 @@ def score(
     eao_lengths: tuple[int, int] | None = None,
 ) -> Report:
     """Score a result file or a folder of them. `target` picks one from a CSV that has several."""
+    check_protocol(protocol)
     targets = datasets.load(truth, only=only, need_frames=False)
+    found = matching.find(found_in, targets, protocol)
     read = [
         results.read(files, labelled, protocol, number=target)
-        for labelled, files in zip(targets, results.find(found_in, targets, protocol), strict=True)
+        for labelled, files in zip(targets, found, strict=True)
     ]
     return Report(
         [labelled for labelled, _ in read],

@@ -6,6 +6,23 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+# Each score's label and format.
+METRICS = {
+    "auc": ("AUC", ".2f"),
+    "f": ("F", ".2f"),
+    "precision": ("precision", ".2f"),
+    "recall": ("recall", ".2f"),
+    "absent_flagged": ("absent flagged", ".2f"),
+    "eao": ("EAO", ".3f"),
+    "accuracy": ("accuracy", ".3f"),
+    "failures": ("failures", "g"),
+    "fps": ("fps", ".1f"),
+}
+
+
+def shown(metric: str, value: float | None, *, signed: bool = False) -> str:
+    return "n/a" if value is None else format(value, "+" * signed + METRICS[metric][1])
+
 
 @dataclass(frozen=True)
 class Curve:

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ultracker.evaluation.regions import as_boxes, present
+from ultracker.evaluation.regions import has_area
 from ultracker.media import folders, video
 from ultracker.media.images import Size
 from ultracker.model.errors import InputError
 
 # The number that each layout's files give to the frame's first pixel.
-ORIGINS = {"plain": 1, "otb": 1, "lasot": 1, "got10k": 0, "vot": 0}
+ORIGINS = {"plain": 1, "otb": 1, "lasot": 1, "tc128": 1, "uav123": 1}
+ORIGINS |= {"got10k": 0, "trackingnet": 0, "vot": 0}
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,12 @@ class Target:
     @property
     def startable(self) -> np.ndarray:
         """(N,) the frames whose label can start a tracker."""
-        return np.asarray(present(self.truth) & (as_boxes(self.truth)[:, 2:] > 0).all(1))
+        return has_area(self.truth)
+
+    @property
+    def start(self) -> int:
+        """The frame of the first label, where a tracker starts."""
+        return int(self.startable.argmax())
 
     def frame_size(self) -> Size | None:
         """Width and height, if the labels or the frames are there to tell."""

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from ultracker.evaluation.runs import Mark, Run
+from ultracker.evaluation.score import score
 from ultracker.evaluation.targets import Target
 from ultracker.media.synthetic import render_clips
 from ultracker.model import Weights
@@ -53,13 +54,32 @@ def write_frames():
 
 
 @pytest.fixture
+def scored(tmp_path):
+    """Writes two folders of files, `truth` and `results`, and scores the one against the other."""
+
+    def write_and_score(truth, results, **options):
+        for folder, files in (("truth", truth), ("results", results)):
+            for name, text in files.items():
+                (tmp_path / folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (tmp_path / folder / name).write_text(text)
+        return score(tmp_path / "results", tmp_path / "truth", **options)
+
+    return write_and_score
+
+
+@pytest.fixture
 def labelled():
     """Makes a target and its one run from rows, where a bare number is a VOT mark."""
 
-    def make(truth, rows, name="a", lost=None):
+    def make(truth, rows, name="a", lost=None, confidence=None):
         marks = [row if isinstance(row, int) else Mark.TRACKED for row in rows]
         regions = [[np.nan] * 4 if isinstance(row, int) else row for row in rows]
-        run = Run(np.array(regions, float), np.array(marks), lost and np.array(lost, bool))
+        run = Run(
+            np.array(regions, float),
+            np.array(marks),
+            lost and np.array(lost, bool),
+            confidence and np.array(confidence),
+        )
         return Target(name, "plain", np.array(truth, float), Path(f"{name}.txt")), [run]
 
     return make

@@ -71,6 +71,59 @@ def test_vot_follows_its_list(tmp_path, sequence):
         datasets.load(tmp_path)
 
 
+@pytest.mark.parametrize(("name", "second"), [("UAV123", 415), ("UAV123_10fps", 139)])
+def test_uav123_cuts_its_videos_into_parts(tmp_path, write_frames, name, second):
+    frames, labels = tmp_path / "data_seq" / name, tmp_path / "anno" / name
+    write_frames(frames / "car16", [10] * 3, first=second - 1, digits=6)
+    write_frames(frames / "car1_s", [10], digits=6)
+    (labels / "att").mkdir(parents=True)
+    (labels / "att/car16_2.txt").write_text("1,0,1")
+    (labels / "car16_2.txt").write_text(ROW + "NaN,NaN,NaN,NaN\n")
+    (labels / "car1_s.txt").write_text(ROW)
+    whole, part = datasets.load(tmp_path)
+    assert (whole.name, len(whole.images)) == ("car1_s", 1)
+    assert [int(path.stem) for path in part.images] == [second, second + 1]
+    np.testing.assert_array_equal(part.truth[:, 0], [10, np.nan])
+    assert datasets.load(labels / "car16_2.txt")[0].images == part.images
+    part.images[1].unlink()
+    with pytest.raises(InputError, match=f"has no frame {second + 1}"):
+        datasets.load(tmp_path)
+
+
+def test_uav20l_counts_only_when_it_is_named(tmp_path, write_frames):
+    write_frames(tmp_path / "data_seq/UAV123/car1", [10] * 3)
+    for name, rows in (("UAV123/car1_1.txt", 2), ("UAV20L/car1.txt", 3)):
+        (tmp_path / "anno" / name).parent.mkdir(parents=True)
+        (tmp_path / "anno" / name).write_text(ROW * rows)
+    for path, expected in ((tmp_path, ("car1_1", 2)), (tmp_path / "anno/UAV20L", ("car1", 3))):
+        assert [(t.name, len(t.images)) for t in datasets.load(path)] == [expected]
+
+
+def test_trackingnet_numbers_frames_and_pixels_from_zero(tmp_path, write_frames):
+    for chunk, name in (("TRAIN_0", "-a_0"), ("TRAIN_1", "b_1")):
+        (tmp_path / chunk / "anno").mkdir(parents=True)
+        (tmp_path / chunk / "zips").mkdir()
+        (tmp_path / chunk / "anno" / f"{name}.txt").write_text(ROW * 11)
+    write_frames(tmp_path / "TRAIN_0/frames/-a_0", [10] * 11, first=0, digits=1)
+    (target,) = datasets.load(tmp_path, only=["-a_0"])
+    assert [int(path.stem) for path in target.images] == list(range(11))
+    assert target.truth[0].tolist() == [11, 21, 20, 20]
+    with pytest.raises(InputError, match=r"Unpack zips/b_1\.zip"):
+        datasets.load(tmp_path)
+
+
+def test_tc128_labels_a_range_of_frames(tmp_path, sequence):
+    files = {"Ball_ce_gt.txt": ROW * 2, "Ball_ce_frames.txt": "3,4", "Ball_ce_att.txt": "OCC"}
+    sequence("Ball_ce", 4, files, first=2)
+    (target,) = datasets.load(tmp_path)
+    assert (target.name, target.truth[0, 0]) == ("Ball_ce", 10)
+    assert [path.name for path in target.images] == ["0003.jpg", "0004.jpg"]
+    for text, message in (("3,5", "2 rows for the 3 frames"), ("3", "first and the last frame")):
+        (tmp_path / "Ball_ce/Ball_ce_frames.txt").write_text(text)
+        with pytest.raises(InputError, match=message):
+            datasets.load(tmp_path)
+
+
 def test_vot_as_one_json_file(tmp_path):
     path = tmp_path / "VOT2018.json"
     path.write_text(json.dumps({"ants1": {"gt_rect": [[1, 2, 3, 4]], "width": "9", "height": 8}}))

@@ -1,18 +1,16 @@
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ultracker.evaluation.regions import as_boxes, as_polygons, pixel_overlap
-from ultracker.model.core.boxes import iou
+from ultracker.evaluation.regions import as_boxes, as_polygons, iou, pixel_overlap
 
 boxes = st.tuples(*[st.integers(-20, 40)] * 2, *[st.integers(2, 40)] * 2).map(np.float64)
 
 
 @given(boxes, boxes)
 def test_whole_pixel_boxes_overlap_by_their_iou(a, b):
-    assert pixel_overlap(a, b, None) == pytest.approx(iou(torch.tensor(a), torch.tensor(b)))
+    assert pixel_overlap(a, b, None) == pytest.approx(iou(a, b))
 
 
 @given(boxes)
@@ -35,3 +33,4 @@ def test_pixels_outside_the_frame_do_not_count():
 @pytest.mark.parametrize("box", [[np.nan] * 4, [1, 1, 0, 5], [1, 1, -3, -3], [1e12, 1e12, 5, 1e12]])
 def test_an_empty_or_wild_box_overlaps_nothing(box):
     assert pixel_overlap(np.array(box, float), np.array([0, 0, 9, 9.0]), None) == 0
+    assert iou(np.array(box, float), np.array([0, 0, 9, 9.0])) == 0

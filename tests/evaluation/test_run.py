@@ -1,11 +1,12 @@
 import csv
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from ultracker.evaluation import datasets, lockstep, run
-from ultracker.evaluation.report import check_folder
+from ultracker.evaluation.output import check_folder
 from ultracker.evaluation.run import evaluate
 from ultracker.evaluation.score import score
 from ultracker.model import MultiTracker
@@ -74,7 +75,7 @@ def test_a_failure_restarts_five_frames_on_or_when_the_target_is_back(jumping, w
     assert_same_runs(batched, [r for (r,) in alone.runs])
 
 
-@pytest.mark.parametrize("protocol", ["otb", "vot"])
+@pytest.mark.parametrize("protocol", ["otb", "vot", "long"])
 def test_saved_results_score_the_same(jumping, clips, weights, tmp_path, protocol):
     for dataset in (jumping, clips):
         out, options = (
@@ -83,7 +84,19 @@ def test_saved_results_score_the_same(jumping, clips, weights, tmp_path, protoco
         )
         report = evaluate(dataset, weights, device="cpu", **options)
         report.save(out)
-        assert score(out, dataset, **options).overall.items() <= report.overall.items()
+        again = score(out, dataset, **options)
+        assert again.overall.items() <= report.overall.items()
+        assert again.scores.details() == report.scores.details()
+
+
+def test_the_lost_flag_and_the_confidence_survive_saving(jumping, weights, tmp_path):
+    doubtful = replace(weights, tracker=weights.tracker.override({"lost_below": 1.0}))
+    report = evaluate(jumping, doubtful, device="cpu")
+    report.save(tmp_path / "out")
+    again = score(tmp_path / "out", jumping, protocol="long")
+    assert again.overall["absent_flagged"] == 100
+    np.testing.assert_array_equal(again.runs[0][0].lost, report.runs[0][0].lost)
+    assert sum(each["frames"] for each in again.summary()["reliability"]["bins"]) == 11 + 5
 
 
 def test_saving_replaces_results_only_by_force_and_the_truth_never(report, clips, tmp_path):
@@ -95,6 +108,23 @@ def test_saving_replaces_results_only_by_force_and_the_truth_never(report, clips
     with pytest.raises(InputError, match="also an input"):
         report.save(clips, force=True)
     assert not (clips / "summary.json").exists()
+
+
+def test_results_may_be_saved_beside_the_labels(clips, weights, tmp_path):
+    dataset = shutil.copytree(clips, tmp_path / "clips")
+    report = evaluate(dataset, weights, protocol="vot", device="cpu", only=["clip01"])
+    report.save(dataset)
+    assert (dataset / "sequences.csv").exists()
+    assert [target.name for target in datasets.load(dataset)] == ["clip01", "clip02", "longer"]
+
+
+def test_no_result_is_saved_where_it_would_pass_for_a_frame_or_a_label(jumping, clips, tmp_path):
+    with pytest.raises(InputError, match=r"eao\.png would be taken for part of the data set"):
+        check_folder(jumping / "stay", datasets.load(jumping), "vot", force=True)
+    shutil.copy(clips / "clip01.mp4", tmp_path)
+    shutil.copy(clips / "clip01.txt", tmp_path / "clip01.csv")
+    with pytest.raises(InputError, match=r"clip01\.txt would be taken"):
+        check_folder(tmp_path, datasets.load(tmp_path), "otb", force=True)
 
 
 def test_names_stay_text_in_tables_and_plots(clips, weights, tmp_path):
