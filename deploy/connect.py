@@ -11,15 +11,24 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from ipaddress import ip_address
+from pathlib import Path
+from typing import Self
 from urllib.parse import urlsplit
 
+from ultracker.deploy import history
 from ultracker.model.errors import InputError
-from ultracker.storage.layout import Store, read_json
+from ultracker.storage.layout import HISTORY, Store, read_json
 
 AUTH = "PREFECT_SERVER_API_AUTH_STRING"
 CLIENT_AUTH = "PREFECT_API_AUTH_STRING"
+DATABASE = "ULTRACKER_DATABASE_URL"
+SERVE_RECORD = "locks/serve.json"
+# The server works in the history's folder: in a URL, a path's ?, % or ${ would be read as syntax.
+SQLITE_URL = "sqlite+aiosqlite:///prefect.db"
 START_SECONDS = 600
 
 NO_CALLING_OUT = {
@@ -49,9 +58,10 @@ def connected(
     os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"  # the UI has the logs
     if own_prefect:
         yield
-    elif url := served_at(store):
-        configure(store, url)
-        _wait_for(url, store)
+    elif (served := Served.on(store)) and served.admits_us():
+        home = next(history.own_folders(store))
+        configure(home, served.url)
+        _wait_for(served.url, home)
         yield
     else:
         with server(store, listen("127.0.0.1", 0), brief=True, meanwhile=meanwhile):
@@ -61,13 +71,36 @@ def connected(
                 _flush()
 
 
-def served_at(store: Store) -> str | None:
-    """The address of the `ultracker serve` that is running on this store, if there is one."""
-    with store.lock():
-        record = read_json(store.root / "prefect" / "serve.json")
-        if not store.is_held("serve"):
-            return None
-    return str(record["url"])
+@dataclass(frozen=True)
+class Served:
+    """An `ultracker serve`, as it describes itself to the store's other users."""
+
+    url: str
+    machine: str = field(default_factory=history.this_machine)
+    account: int = field(default_factory=os.geteuid)
+    has_password: bool = field(default_factory=lambda: bool(os.environ.get(AUTH)))
+
+    @classmethod
+    def on(cls, store: Store) -> Self | None:
+        """The one that is running on this store, if there is one."""
+        with store.lock():
+            if not store.is_held("serve"):
+                return None
+            if record := read_json(store.root / SERVE_RECORD):
+                return cls(**record)
+        raise InputError(f"An older ultracker is serving {store.root}. Stop it first.")
+
+    @contextmanager
+    def announced(self, store: Store) -> Iterator[None]:
+        with store.lock("serve"):
+            store.write_json(store.root / SERVE_RECORD, asdict(self))
+            yield
+
+    def admits_us(self) -> bool:
+        """Another machine's loopback address would lead to some other program on this one."""
+        if is_loopback(urlsplit(self.url).hostname) and self.machine != history.this_machine():
+            return False
+        return self.has_password or self.account == os.geteuid()
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -95,21 +128,45 @@ def server(
 ) -> Iterator[None]:
     """Runs Prefect's server on `listener`. A `brief` one has no UI and schedules nothing."""
     url = url_of(listener)
-    configure(store, url)
+    with history.leased(store) as kept:
+        if kept.folder.name != HISTORY and not os.environ.get(DATABASE):
+            print(
+                f"{store.root / HISTORY} is open on another machine, or is another account's,"
+                f" so the history goes to {kept.folder}. All else in the store is shared.",
+                file=sys.stderr,
+            )
+        configure(kept.folder, url)
+        with (
+            store.lock("server-start") as starting,  # two at once would both migrate the database
+            _supervised(listener, kept, brief=brief),
+        ):
+            meanwhile()
+            _wait_for(url, kept.folder)
+            starting.release()
+            yield
+
+
+@contextmanager
+def _supervised(listener: socket.socket, kept: history.History, *, brief: bool) -> Iterator[None]:
+    """Starts the server's process, and stops it at the block's end."""
     command = [sys.executable, "-P", "-m", "ultracker.deploy.server", str(listener.fileno())]
-    environment = os.environ | {"PREFECT_SERVER_UI_ENABLED": str(not brief)}
+    environment = os.environ | {
+        "PREFECT_SERVER_UI_ENABLED": str(not brief),
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": os.environ.get(DATABASE) or SQLITE_URL,
+    }
     lifeline, our_end = os.pipe()  # closes when we do, however we end
     stopping = threading.Event()
 
     def supervise() -> None:
         """A killed server is replaced. Its socket stays open, so that requests only wait."""
-        with listener, (store.root / "prefect" / "server.log").open("ab") as log:
+        with listener, (kept.folder / "server.log").open("ab") as log:
             status = -signal.SIGKILL
             while status == -signal.SIGKILL and not stopping.is_set():
                 status = subprocess.call(
                     command + ["--brief"] * brief,
                     env=environment,
-                    pass_fds=[listener.fileno()],
+                    pass_fds=[listener.fileno(), kept.lease],
+                    umask=0o077,
                     stdin=lifeline,
                     stdout=log,
                     stderr=log,
@@ -117,28 +174,22 @@ def server(
                 )
 
     supervisor = threading.Thread(target=supervise, daemon=True)
-    with store.lock("server-start") as starting:  # two at once would both migrate the database
-        supervisor.start()
-        try:
-            meanwhile()
-            _wait_for(url, store)
-            starting.release()
-            yield
-        finally:
-            stopping.set()
-            os.close(our_end)
-            supervisor.join()
-            os.close(lifeline)
+    supervisor.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        os.close(our_end)
+        supervisor.join()
+        os.close(lifeline)
 
 
-def configure(store: Store, url: str) -> None:
+def configure(home: Path, url: str) -> None:
     """Points Prefect at `url`, and away from the user's own profile, account and database."""
-    secret = os.environ.get(AUTH) or os.environ.get(CLIENT_AUTH)
+    password, clients_password = os.environ.get(AUTH), os.environ.get(CLIENT_AUTH)
     for name in list(os.environ):
         if name.startswith("PREFECT_") and not name.startswith("PREFECT_LOGGING_"):
             del os.environ[name]
-    home = store.root / "prefect"
-    database = os.environ.get("ULTRACKER_DATABASE_URL")
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     os.environ.update(
         NO_CALLING_OUT,
@@ -151,30 +202,33 @@ def configure(store: Store, url: str) -> None:
         PREFECT_RESULTS_DEFAULT_SERIALIZER="json",
         PREFECT_RUNNER_POLL_FREQUENCY="1",
         PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS=url,
-        PREFECT_SERVER_DATABASE_CONNECTION_URL=database or f"sqlite+aiosqlite:///{home}/prefect.db",
         PREFECT_SERVER_DATABASE_TIMEOUT="60",
         PREFECT_SERVER_EPHEMERAL_ENABLED="false",
         PREFECT_SERVER_REGISTER_BLOCKS_ON_START="false",
         PREFECT_SERVER_UI_API_URL="/api",
         PREFECT_SERVER_UI_STATIC_DIRECTORY=str(home / "ui"),
     )
-    if secret:
-        os.environ.update({AUTH: secret, CLIENT_AUTH: secret})
+    if password:
+        os.environ.update({AUTH: password, CLIENT_AUTH: password})
+    elif clients_password:  # perhaps a team's, so it opens no server of ours
+        os.environ[CLIENT_AUTH] = clients_password
 
 
-def _wait_for(url: str, store: Store) -> None:
+def _wait_for(url: str, home: Path) -> None:
     """The socket is already listening, so one request waits out the server's start."""
     connection = HTTPConnection(urlsplit(url).netloc, timeout=START_SECONDS)
     try:
         connection.request("GET", "/api/health")
-        connection.getresponse().read()
+        response = connection.getresponse()
+        answer = response.read().decode(errors="replace")
     except (OSError, HTTPException) as error:
         raise InputError(
-            f"The Prefect server at {url} does not answer ({error})."
-            f" See {store.root / 'prefect' / 'server.log'}."
+            f"The Prefect server at {url} does not answer ({error}). See {home / 'server.log'}."
         ) from None
     finally:
         connection.close()
+    if response.status == HTTPStatus.FORBIDDEN:
+        raise InputError(f"The Prefect server at {url} refuses us. {answer}")
 
 
 def _flush() -> None:

@@ -1,4 +1,4 @@
-"""Prefect's server, closed to other web pages. Runs as a child of `ultracker`, and dies with it.
+"""Prefect's server, closed to other accounts and web pages. It dies with its parent, `ultracker`.
 
 python -m ultracker.deploy.server SOCKET_DESCRIPTOR [--brief]
 """
@@ -15,10 +15,15 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from ultracker.deploy.accounts import is_owner
 from ultracker.deploy.collector import collect_rarely
-from ultracker.deploy.connect import is_loopback
+from ultracker.deploy.connect import AUTH, is_loopback
 
 SHUTDOWN_SECONDS = 10
+NOT_THE_OWNER = (
+    "This server answers only to the account that started it. To let others in, or on a system"
+    f" that does not say whose a connection is, start it with {AUTH}=USER:PASSWORD."
+)
 
 
 def refusal(headers: Headers, *, any_host: bool) -> str | None:
@@ -36,12 +41,15 @@ def refusal(headers: Headers, *, any_host: bool) -> str | None:
     return None
 
 
-def guarded(app: ASGIApp, *, any_host: bool) -> ASGIApp:
+def guarded(app: ASGIApp, *, any_host: bool, any_account: bool) -> ASGIApp:
+    def why_not(scope: Scope) -> str | None:
+        if not any_account and not (scope["client"] and is_owner(scope["client"], scope["server"])):
+            return NOT_THE_OWNER
+        return refusal(Headers(scope=scope), any_host=any_host)
+
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         handler = app
-        if scope["type"] != "lifespan" and (
-            why := refusal(Headers(scope=scope), any_host=any_host)
-        ):
+        if scope["type"] != "lifespan" and (why := why_not(scope)):
             handler = PlainTextResponse(why, 403) if scope["type"] == "http" else WebSocketClose()
         await handler(scope, receive, send)
 
@@ -50,13 +58,19 @@ def guarded(app: ASGIApp, *, any_host: bool) -> ASGIApp:
 
 def main() -> None:
     collect_rarely()
+    os.chdir(os.environ["PREFECT_HOME"])  # where the database is
     import uvicorn
     from prefect.server.api.server import create_app
 
     listener = socket.socket(fileno=int(sys.argv[1]))
     app = create_app(ephemeral="--brief" in sys.argv, final=True)
     any_host = not is_loopback(listener.getsockname()[0])
-    config = uvicorn.Config(guarded(app, any_host=any_host), log_level="warning", lifespan="on")
+    config = uvicorn.Config(
+        guarded(app, any_host=any_host, any_account=AUTH in os.environ),
+        log_level="warning",
+        lifespan="on",
+        proxy_headers=False,  # or X-Forwarded-For could name another account's socket
+    )
     server = uvicorn.Server(config)
 
     def follow_parent() -> None:

@@ -21,12 +21,11 @@ def serve(store: Store, host: str, port: int, movies: Path, say: Callable[[str],
         )
     with ExitStack() as stack:
         with store.lock():
-            if running := connect.served_at(store):
-                raise InputError(f"{store.root} is already being served, at {running}.")
+            if running := connect.Served.on(store):
+                raise InputError(f"{store.root} is already being served, at {running.url}.")
             listener = connect.listen(host, port)
-            stack.enter_context(store.lock("serve"))
             url = connect.url_of(listener)
-            store.write_json(store.root / "prefect" / "serve.json", {"url": url})
+            stack.enter_context(connect.Served(url).announced(store))
         stack.enter_context(connect.server(store, listener))
         _run_deployments(store, url, movies, say)
 

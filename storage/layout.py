@@ -13,7 +13,9 @@ from ultracker.model.errors import InputError
 
 FORMAT = 1
 MARKER = "ultracker-store.json"
-FOLDERS = ("artifacts", "keys", "locks", "partial", "prefect", "runs", "sources")
+HISTORY = "prefect"
+FOLDERS = ("artifacts", "keys", "locks", "partial", HISTORY, "runs", "sources")
+PRIVATE = 0o700
 
 _one_at_a_time = threading.Lock()
 
@@ -42,7 +44,7 @@ class Store:
         if marker.stat().st_size:
             store._check_format()
         for name in FOLDERS:
-            (store.root / name).mkdir(exist_ok=True)
+            (store.root / name).mkdir(PRIVATE if name == HISTORY else 0o777, exist_ok=True)
         if not marker.stat().st_size:
             store.write_json(marker, {"format": FORMAT})
         return store

@@ -1,8 +1,11 @@
 import json
+import os
 import re
 import shutil
+import socket
 import sqlite3
 from contextlib import closing, suppress
+from http.client import HTTPConnection
 
 import httpx
 import psutil
@@ -23,6 +26,8 @@ from starlette.datastructures import Headers
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from ultracker.deploy.connect import listen
+from ultracker.deploy.connect import server as started
 from ultracker.deploy.server import refusal
 from ultracker.deploy.serving import DEFAULT_URL
 from ultracker.flows.films import find_copy
@@ -127,6 +132,42 @@ def test_a_page_from_another_origin_cannot_drive_the_api(served):
     with pytest.raises(InvalidStatus, match="403"):
         address = f"ws://127.0.0.1:{served.port}/api/events/in"
         connect(address, origin="http://other.test", proxy=None)
+
+
+def test_another_account_cannot_drive_the_api(served, strangers_socket):
+    def status(connection, headers):
+        with closing(HTTPConnection("127.0.0.1", served.port)) as client:
+            client.sock = connection
+            client.request("GET", "/api/events/in" if "upgrade" in headers else "/", None, headers)
+            return client.getresponse().status
+
+    address = "127.0.0.1", served.port
+    handshake = {"connection": "upgrade", "upgrade": "websocket", "sec-websocket-version": "13"}
+    handshake["sec-websocket-key"] = "A" * 22 + "=="
+    with socket.create_connection(address) as owners:
+        forwarded = {"x-forwarded-for": "{}:{}".format(*owners.getsockname())}
+        for headers in ({}, handshake, forwarded):
+            assert status(strangers_socket(address), headers) == 403
+            assert status(socket.create_connection(address), headers) < 400
+
+
+def test_the_history_is_private(served):
+    history = served.store / "prefect"
+    assert [path.stat().st_mode & 0o077 for path in (history, history / "prefect.db")] == [0, 0]
+
+
+def test_the_server_of_train_is_as_closed_and_keeps_to_a_store_of_any_name(
+    tmp_path, strangers_socket, monkeypatch
+):
+    store = Store.open(tmp_path / "what?now #1 %41 ${HOME}")
+    # A client's password may be known to a whole team, so it must not open our server.
+    monkeypatch.setattr(os, "environ", os.environ | {"PREFECT_API_AUTH_STRING": "team:secret"})
+    listener = listen("127.0.0.1", 0)
+    with started(store, listener, brief=True), strangers_socket(listener.getsockname()) as stranger:
+        stranger.sendall(b"GET /api/health HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert stranger.recv(12) == b"HTTP/1.1 403"
+    assert list(tmp_path.iterdir()) == [store.root]
+    assert (store.root / "prefect" / "prefect.db").stat().st_size
 
 
 def test_beyond_loopback_any_host_name_is_answered_but_still_no_other_origin():
