@@ -20,7 +20,7 @@ check: .venv/installed-dev
 test: .venv/installed-dev
 	$(BIN)/pytest -m "not slow"
 
-test-slow: .venv/installed-dev
+test-slow: .venv/installed-dev .venv/vot/installed
 	$(BIN)/pytest -m slow
 
 $(BIN)/pip:
@@ -33,3 +33,10 @@ $(BIN)/pip:
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev,dask,decord,onnx,traca]"
 	@touch $@ .venv/installed
+
+# The tests' outside checker lives apart, as its OpenCV would replace ours. From 0.8 on, its
+# supervised loop fails with any TraX tracker; attributee 0.1.10 fails on import.
+.venv/vot/installed: | $(BIN)/pip
+	$(PYTHON) -m venv .venv/vot
+	.venv/vot/bin/pip install --quiet vot-toolkit==0.7.4 attributee==0.1.9
+	@touch $@

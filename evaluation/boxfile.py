@@ -105,6 +105,8 @@ def _headings(cells: list[str]) -> list[str]:
 
 def _cells(line: str) -> list[str]:
     line = line.strip(" \ufeff\x1a[]()").replace("\u2212", "-").removeprefix("# ")
+    if corner_and_size := re.fullmatch(r"([-\d.]+),([-\d.]+)\s+([\d.]+),([\d.]+)\s*", line):
+        return list(corner_and_size.groups())  # not decimal commas: no row has just two numbers
     delimiter = next((mark for mark in ";\t," if mark in line.strip()), None)
     if delimiter is None or len(line) > csv.field_size_limit():
         return [cell.strip('"') for cell in line.split()]

@@ -16,6 +16,9 @@ from ultracker.evaluation.runs import Run
 from ultracker.evaluation.scores import Curve, Scores
 from ultracker.evaluation.targets import Target
 
+FOUND = 0.5  # the overlap above which a target counts as found again
+GRACE_FRAMES = 15  # that a tracker has, after the target's return, to find it
+
 
 class LongTerm(Scores):
     protocol = "long"
@@ -29,12 +32,14 @@ class LongTerm(Scores):
         defined = ~np.isnan(self._measures)
         with np.errstate(invalid="ignore"):
             means = counts @ np.nan_to_num(self._measures) / (counts @ defined)
-        precision, recall, absent_flagged = means.T
+        precision, recall, absent_flagged, found_again, false_alarms = means.T
         return {
             "f": 2 * precision * recall / (precision + recall),  # the first frame keeps both over 0
             "precision": precision,
             "recall": recall,
             "absent_flagged": absent_flagged,
+            "found_again": found_again,
+            "false_alarms": false_alarms,
         }
 
     def details(self) -> dict[str, Any]:
@@ -44,11 +49,24 @@ class LongTerm(Scores):
         return []
 
 
-def _measures(one: Pass) -> tuple[float, float, float]:
-    """Precision, recall, and the share of absent frames flagged, which is NaN if there are none."""
+def _measures(one: Pass) -> list[float]:
+    """Precision, recall, absent frames flagged, found again, false alarms; NaN if undefined."""
     visible, flagged = has_area(one.truth), ~has_area(one.boxes)
     if one.lost is not None:
         flagged |= one.lost
-    found = one.overlap[~flagged].sum()
-    absent_flagged = np.nan if visible.all() else flagged[~visible].mean()
-    return found / np.sum(~flagged), found / visible.sum(), absent_flagged
+    overlap = np.where(flagged, 0, one.overlap)
+    frames = np.arange(len(visible))
+    last_absent = np.maximum.accumulate(np.where(visible, -1, frames))
+    not_yet_absent = last_absent < 0
+    back = ~not_yet_absent & (frames - last_absent > GRACE_FRAMES)
+    return [
+        _mean(overlap[~flagged]),
+        _mean(overlap[visible]),
+        _mean(flagged[~visible]),
+        _mean(overlap[back] > FOUND),
+        _mean(flagged[not_yet_absent]),
+    ]
+
+
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if len(values) else np.nan

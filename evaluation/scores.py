@@ -13,6 +13,8 @@ METRICS = {
     "precision": ("precision", ".2f"),
     "recall": ("recall", ".2f"),
     "absent_flagged": ("absent flagged", ".2f"),
+    "found_again": ("found again", ".2f"),
+    "false_alarms": ("false alarms", ".2f"),
     "eao": ("EAO", ".3f"),
     "accuracy": ("accuracy", ".3f"),
     "failures": ("failures", "g"),

@@ -1,15 +1,20 @@
 """The adapters and result files, tried with the real tools on local files."""
 
 import json
-import os
+import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from ultracker.evaluation.run import evaluate
 from ultracker.evaluation.score import score
+
+# `make test-slow` gives vot-toolkit an environment of its own, as its OpenCV would replace ours.
+VOT_PYTHON = Path(sys.prefix, "vot", "bin", "python")
+VOT_OFFLINE = "import vot.utilities.cli as c; c.check_updates = lambda: (False, None); c.main()"
 
 STACK = """
 title: local
@@ -54,13 +59,12 @@ def test_got10k_runs_the_tracker_and_reads_our_results(
     assert Got10kTracker(changed).name != tracker.name
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(not VOT_PYTHON.exists(), reason="vot-toolkit is not installed")
 def test_vot_toolkit_runs_the_tracker_and_reads_our_results(
     tmp_path, weights, write_frames, monkeypatch
 ):
     monkeypatch.setenv("VOT_RESULTS_BINARY", "false")
-    cli = pytest.importorskip("vot.utilities.cli")
-    monkeypatch.setattr(cli, "check_updates", lambda: (False, None))
-
     lefts, sequence = [10] * 4 + list(range(150, 170)), tmp_path / "sequences/jump"
     write_frames(sequence / "color", lefts, digits=8)
     corners = [[x, 21, x + 18, 20, x + 19, 38, x + 1, 39] for x in lefts]
@@ -83,17 +87,9 @@ def test_vot_toolkit_runs_the_tracker_and_reads_our_results(
     options = {"protocol": "vot", "eao_lengths": (2, 12)}
     report = evaluate(tmp_path / "sequences", weights, device="cpu", **options)
     report.save(tmp_path / "results/saved")
-    # From 0.8 on, the toolkit's supervised loop fails with any TraX tracker.
-    live = "live" if cli.toolkit_version().startswith("0.7") else ""
-    for arguments in (
-        f"evaluate live --experiments unsupervised{live and ',baseline'}",
-        f"analysis {live} saved --format json --name both",
-    ):
-        monkeypatch.setattr(
-            sys, "argv", ["vot", *arguments.split(), "--workspace", os.fspath(tmp_path)]
-        )
-        with pytest.raises(SystemExit, match="0"):
-            cli.main()
+    for arguments in ("evaluate live", "analysis live saved --format json --name both"):
+        words = [VOT_PYTHON, "-c", VOT_OFFLINE, *arguments.split(), "--workspace", tmp_path]
+        subprocess.run(words, check=True)
 
     ours = [report.overall[name] for name in ("accuracy", "failures", "eao")]
     analysis = json.loads((tmp_path / "analysis/both.json").read_text())

@@ -37,6 +37,14 @@ def test_the_version_is_shown():
     assert command("--version").stdout == f"ultracker {version('ultracker')}\n"
 
 
+def test_score_loads_neither_torch_nor_prefect(tmp_path):
+    (boxes := tmp_path / "a.txt").write_text("11,21,20,20\n")
+    done = command("score", boxes, boxes, boxes, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 0
+    assert loaded & {"matplotlib", "numpy", "prefect", "torch"} == {"numpy"}
+
+
 @pytest.mark.parametrize("unbuffered", ["1", ""])
 def test_evaluate_saves_its_results_though_nobody_reads_them(clips, weights, tmp_path, unbuffered):
     weights.save(tmp_path / "w.safetensors")

@@ -30,6 +30,20 @@ def test_f_is_taken_after_averaging_and_absence_only_where_there_is_any(labelled
     assert [row["absent_flagged"] for row in found["sequences"]] == [0, None]
 
 
+def test_false_alarms_count_before_an_absence_and_finding_from_15_frames_after_it(labelled):
+    truth = [BOX] * 5 + [ABSENT] * 2 + [BOX] * 19
+    boxes = [BOX] * 7 + [FAR] * 15 + [BOX, BOX, HALF, FAR]  # an overlap of 0.5 is not enough
+    lost = [0, 0, 0, 0, 1] + [1] * 17 + [0, 1, 0, 0]
+    found = summary(labelled(truth, boxes, lost=lost), labelled([BOX] * 2, [BOX] * 2, "b"))
+    rows = [[row["false_alarms"], row["found_again"]] for row in (*found["sequences"], found)]
+    assert rows == [[20, 25], [0, None], [10, 25]]
+
+
+def test_each_return_has_its_own_15_frames(labelled):
+    truth = [BOX] + ([ABSENT] + [BOX] * 16) * 2
+    assert summary(labelled(truth, [BOX] + ([FAR] * 16 + [BOX]) * 2))["found_again"] == 100
+
+
 def test_frames_before_the_first_label_are_left_out(labelled):
     assert scores(summary(labelled([ABSENT, BOX], [FAR, BOX]))) == [100, 100, 100, None]
 
