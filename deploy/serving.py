@@ -1,8 +1,9 @@
 """`ultracker serve`: the server, its UI and a runner for the deployments, which end together."""
 
 import os
+import signal
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ultracker.deploy import connect
@@ -46,6 +47,11 @@ def _run_deployments(store: Store, url: str, movies: Path, say: Callable[[str], 
     for deployment in deployments(store.root, movies):
         runner.add_deployment(deployment)
     address = "" if url == DEFAULT_URL else f"PREFECT_API_URL={url}/api "
+    # Ctrl-C, like SIGTERM, has the runner end its run while the server is there to record that.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, runner.handle_sigterm)
     say(f"Serving {store.root}, with movies from {movies}\nUI: {url}")
     say(f"Try: {address}prefect deployment run ul-train/godfather")
-    asyncio.run(runner.start())
+    with suppress(SystemExit):  # the runner's answer to a signal while it starts or stops
+        asyncio.run(runner.start())
+    raise KeyboardInterrupt  # nothing else ends it

@@ -2,6 +2,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import sqlite3
 from contextlib import closing, suppress
@@ -12,6 +13,7 @@ import psutil
 import pytest
 from pipeline_fixtures import (
     CHECKOUT,
+    PATIENCE,
     TINY,
     TINY_WORDS,
     command,
@@ -207,6 +209,22 @@ def test_the_users_own_prefect_is_left_alone_unless_asked_for(served, api, tiny_
             (record.id, "Completed")
         ]
     assert not list(store.root.glob("prefect/storage/*"))  # no result is saved, so none is loaded
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_either_signal_ends_serve_and_its_run_in_good_order(number, tiny_film, tmp_path):
+    with serving(tmp_path) as server:
+        run_deployment(server, "ul-train/movie", f"movie={tiny_film}")
+        wait_until(lambda: list(server.store.glob("artifacts/decode/*")), "decoding")
+        family = psutil.Process(server.process.pid).children(recursive=True)
+        # A terminal signals the whole group; `kill` and `docker stop`, one process.
+        (os.killpg if number == signal.SIGINT else os.kill)(server.process.pid, number)
+        assert server.process.wait(PATIENCE) == 130
+        wait_until(lambda: not any(map(is_alive, family)), "its processes to exit")
+    with closing(sqlite3.connect(server.store / "prefect" / "prefect.db")) as history:
+        (state,) = history.execute("select state_name from flow_run").fetchone()
+    assert state in ("Cancelled", "Crashed")
 
 
 @pytest.mark.slow
