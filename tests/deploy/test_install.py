@@ -2,13 +2,15 @@
 
 import shutil
 import sysconfig
+import tomllib
 import venv
 from pathlib import Path
 
 import pytest
 from pipeline_fixtures import CHECKOUT, TINY_WORDS, command, summary_of
 
-PACKAGES = "cli", "deploy", "evaluation", "flows", "media", "model", "storage", "tasks"
+PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
+PACKAGES = PROJECT["tool"]["setuptools"]["package-dir"].values()
 OFFLINE = "--quiet", "--no-deps", "--no-index", "--no-build-isolation"
 
 

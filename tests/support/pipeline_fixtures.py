@@ -21,7 +21,8 @@ import pytest
 _HOME = tempfile.mkdtemp(prefix="ultracker-tests-")
 atexit.register(shutil.rmtree, _HOME, ignore_errors=True)
 for _name in [name for name in os.environ if name.startswith(("PREFECT_", "ULTRACKER_"))]:
-    del os.environ[_name]
+    if _name != "ULTRACKER_NO_SKIPS":  # which is for the tests themselves
+        del os.environ[_name]
 os.environ.update(
     DO_NOT_TRACK="1",
     PREFECT_SERVER_ANALYTICS_ENABLED="false",
