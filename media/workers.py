@@ -1,16 +1,22 @@
 """Work on all cores, with workers that cannot outlive the process that started them."""
 
-import multiprocessing
 import os
 import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import closing, suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from math import ceil
-from typing import TypeVar
+from queue import Empty, Queue
+from typing import TYPE_CHECKING, TypeVar
+
+from ultracker.runtime.cores import cores as process_cores
+
+if TYPE_CHECKING:
+    from concurrent.futures import ProcessPoolExecutor
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -29,11 +35,8 @@ _share: ContextVar[_Share | None] = ContextVar("share", default=None)
 
 def cores() -> int:
     """How many cores this process may use or, within `thread_map`, this call."""
-    if share := _share.get():
-        return share.cores
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    share = _share.get()
+    return share.cores if share else process_cores()
 
 
 def thread_map(
@@ -76,14 +79,69 @@ def _until_abandoned(items: Iterable[Item]) -> Iterator[Item]:
         yield item
 
 
-def process_pool(count: int | None = None) -> ProcessPoolExecutor:
+def read_ahead(items: Generator[Item, None, None], count: int) -> Generator[Item, None, None]:
+    """`items`, made on a thread of their own and up to `count` ahead of the reader."""
+    made: Queue[tuple[Item] | BaseException | None] = Queue(count)
+    abandoned = threading.Event()
+
+    def make() -> None:
+        try:
+            with closing(items):
+                for item in items:
+                    made.put((item,))
+                    if abandoned.is_set():
+                        return
+            made.put(None)
+        except BaseException as error:
+            made.put(error)
+
+    thread = threading.Thread(target=make, daemon=True)
+    thread.start()
+    try:
+        while message := made.get():
+            if isinstance(message, BaseException):
+                raise message
+            yield message[0]
+    finally:
+        abandoned.set()
+        with suppress(Empty):
+            made.get_nowait()  # makes room, in case the thread is waiting for it
+        thread.join(0.5)  # no longer: it may be waiting on a pipe that will stay silent
+
+
+class Background:
+    """Runs calls on other threads. If they fall behind, the caller waits, so memory stays flat."""
+
+    def __init__(self, threads: int = 1) -> None:
+        self._pool, self._limit = ThreadPoolExecutor(threads), 2 * threads
+        self._pending: deque[Future[object]] = deque()
+
+    def submit(self, call: Callable[[], object]) -> None:
+        """Queue `call`. Raises what an earlier call raised."""
+        self._pending.append(self._pool.submit(call))
+        if len(self._pending) > self._limit:
+            self._pending.popleft().result()
+
+    def close(self) -> None:
+        """Wait for every call."""
+        with self._pool:
+            while self._pending:
+                self._pending.popleft().result()
+
+
+def process_pool(count: int | None = None) -> "ProcessPoolExecutor":
     """A pool for work that holds the GIL. Its workers exit even if their parent is killed."""
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
     # A fork would inherit locks held by torch's and FFmpeg's threads.
     context = multiprocessing.get_context("spawn")
     return ProcessPoolExecutor(count or cores(), context, initializer=_follow_parent)
 
 
 def _follow_parent() -> None:
+    import multiprocessing
+
     parent = multiprocessing.parent_process()
     assert parent is not None
 

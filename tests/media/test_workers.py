@@ -15,7 +15,7 @@ def test_thread_map_keeps_order_and_reads_little_ahead():
 
 
 def test_calls_divide_the_cores(monkeypatch):
-    monkeypatch.setattr("os.sched_getaffinity", lambda pid: range(8), raising=False)
+    monkeypatch.setattr("ultracker.media.workers.process_cores", lambda: 8)
     assert set(thread_map(lambda _: cores(), range(9))) == {1}
     assert set(thread_map(lambda _: cores(), range(9), threads=2)) == {4}
     assert cores() == 8
