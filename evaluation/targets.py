@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ultracker.evaluation.regions import has_area
-from ultracker.media import folders, video
+from ultracker.media import video
 from ultracker.media.images import Size
+from ultracker.media.stills import Stills
 from ultracker.model.errors import InputError
 
 # The number that each layout's files give to the frame's first pixel.
@@ -43,13 +44,13 @@ class Target:
     def frame_size(self) -> Size | None:
         """Width and height, if the labels or the frames are there to tell."""
         if self.size is None and self.images:
-            return video.probe(self.images[0].parent).size
+            return Stills(self.images).facts.size
         return self.size or (video.probe(self.video).size if self.video else None)
 
     def frames(self) -> Generator[np.ndarray, None, None]:
         """One RGB image for each row of the truth. The count is checked at the end."""
         if self.video is None:
-            yield from map(folders.read_image, self.images)
+            yield from (frame.image() for _, frame in Stills(self.images).decode_from(0))
             return
         count = 0
         for count, frame in enumerate(video.read_frames(self.video), 1):

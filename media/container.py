@@ -35,7 +35,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         except (av.FFmpegError, OSError):
             raise InputError(_why_unreadable(path, head)) from None
         with container:
-            yield container, _video_stream(path, container, head)
+            yield container, video_stream(path, container, head)
 
 
 def family(container: InputContainer) -> str:
@@ -52,6 +52,11 @@ def declared_seconds(container: InputContainer, stream: VideoStream) -> float | 
     return container.duration / av.time_base if container.duration else None
 
 
+def slack_seconds(stream: VideoStream) -> float:
+    """How far short of its declared length a whole video may end."""
+    return max(0.25, 2 / float(stream.guessed_rate or 25))
+
+
 def check_whole(path: Path) -> None:
     """Refuse a file that stops short of what its header promises. Decodes nothing."""
     with open_video(path) as (container, stream):
@@ -62,7 +67,7 @@ def check_whole(path: Path) -> None:
             reached = _indexed_share(stream, path.stat().st_size) * declared
             whole = reached == declared
         elif family(container) in {"matroska", "avi", "flv", "asf"}:
-            enough = declared - max(0.25, 2 / float(stream.guessed_rate or 25))
+            enough = declared - slack_seconds(stream)
             reached = _reach(container, declared - 5)
             if reached < enough:  # the seek may have failed, or passed a long subtitle
                 with open_video(path) as (fresh, _):
@@ -109,7 +114,7 @@ def _open_file(path: Path) -> BinaryIO:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _why_unreadable(path: Path, head: bytes) -> str:
+def _why_unreadable(path: Path | str, head: bytes) -> str:
     if any(mark in head for mark in _PLAYLISTS):
         return f"{path} is a playlist, and playlists are not followed. Give the video itself."
     if head[4:8] == b"ftyp" or head.startswith((b"\x1aE\xdf\xa3", b"RIFF")):
@@ -117,7 +122,8 @@ def _why_unreadable(path: Path, head: bytes) -> str:
     return f"{path} is not a video in any format that FFmpeg knows."
 
 
-def _video_stream(path: Path, container: InputContainer, head: bytes) -> VideoStream:
+def video_stream(path: Path | str, container: InputContainer, head: bytes = b"") -> VideoStream:
+    """The first video stream, cover art aside. `head`, the first bytes, sharpens a refusal."""
     name = family(container)
     if name.endswith("_pipe") or name.startswith("image2") or head[8:12] in {b"avif", b"heic"}:
         raise InputError(f"{path} is an image, not a video.")

@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ultracker.media import decord_decoder, pyav_decoder
+from ultracker.media import decord_decoder, pyav_decoder, stills
 from ultracker.media.facts import Decoded, Facts
 from ultracker.media.images import Size, shrunk
 from ultracker.media.jpeg import to_jpeg
@@ -45,7 +45,8 @@ def decode_chunks(
     """
     facts = probe(path, allow_truncated=settings.allow_truncated)
     size = stored_size(facts, settings)
-    frames = DECODERS[settings.decoder](
+    decode = stills.decode if facts.container == stills.CONTAINER else DECODERS[settings.decoder]
+    frames = decode(
         path,
         facts,
         size,

@@ -44,7 +44,24 @@ class Decoded(NamedTuple):
     image: Callable[[], np.ndarray]
 
 
-def check_size(path: Path, size: Size) -> None:
+Numbered = tuple[int, Decoded]
+
+
+class Frame(NamedTuple):
+    """One frame: its 0-based number, its time since the first, and its RGB (H, W, 3) pixels."""
+
+    index: int  # type: ignore[assignment]
+    seconds: float
+    image: np.ndarray
+
+    @classmethod
+    def of(cls, numbered: Numbered) -> "Frame":
+        """A decoded frame with its number, its picture made."""
+        index, frame = numbered
+        return cls(index, frame.seconds, frame.image())
+
+
+def check_size(path: Path | str, size: Size) -> None:
     """Refuse frames too large to hold."""
     if max(size) > MAX_SIDE or size[0] * size[1] > MAX_PIXELS:
         raise InputError(
@@ -53,7 +70,7 @@ def check_size(path: Path, size: Size) -> None:
         )
 
 
-def check_length(path: Path, seconds: float) -> None:
+def check_length(path: Path | str, seconds: float) -> None:
     """Refuse a film too long to store."""
     if seconds > MAX_HOURS * 3600:
         raise InputError(

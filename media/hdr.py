@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorTrc
 
-TRANSFERS = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)  # PQ and HLG
 _WHITE_NITS = 203  # a white sheet of paper, by ITU-R BT.2408
 _KNEE = 0.5  # light below this share of white is left as it is
 _GLARE = 2  # light above this many times white pales towards white, as on film

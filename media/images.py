@@ -1,6 +1,8 @@
-"""Sizes of images. A size is (width, height)."""
+"""Sizes of images. A size is (width, height).
 
-import cv2
+OpenCV is slow to import, and `track` seldom needs it, so it waits until an image must change.
+"""
+
 import numpy as np
 
 Size = tuple[int, int]
@@ -26,6 +28,8 @@ def resize(image: np.ndarray, size: Size) -> np.ndarray:
     """`image` at `size`, without aliasing."""
     if size == size_of(image):
         return image
+    import cv2
+
     smaller = size[0] < image.shape[1]
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if smaller else cv2.INTER_LINEAR)
 
@@ -36,6 +40,8 @@ def fit(image: np.ndarray, size: Size) -> np.ndarray:
     wide, tall = size[0] - image.shape[1], size[1] - image.shape[0]
     if not wide and not tall:
         return image
+    import cv2
+
     bars = tall // 2, tall - tall // 2, wide // 2, wide - wide // 2
     return cv2.copyMakeBorder(image, *bars, cv2.BORDER_CONSTANT)
 

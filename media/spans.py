@@ -4,7 +4,7 @@ from itertools import compress
 from math import ceil, prod
 from pathlib import Path
 
-from ultracker.media import pyav_decoder
+from ultracker.media import pyav_decoder, stills
 from ultracker.media.decode import chunk_count, estimated_bytes
 from ultracker.media.facts import Facts
 from ultracker.media.settings import DecodeSettings
@@ -31,7 +31,7 @@ def divide(path: Path, facts: Facts, settings: DecodeSettings, decoders: int) ->
     chunks = chunk_count(facts, settings)
     # A seek would also pass over the damage at which a truncated film ends.
     seeks = facts.seekable and settings.decoder == "pyav" and not settings.allow_truncated
-    if not (chunks and seeks and decoders > 1):
+    if facts.container == stills.CONTAINER or not (chunks and seeks and decoders > 1):
         return [(0, None)]
     length = ceil(min(chunks / decoders, _SPAN_SECONDS / settings.chunk_seconds))
     firsts = range(length, chunks, length)

@@ -1,109 +1,146 @@
-"""Reading a video, or a folder of frames, one frame at a time."""
+"""Reading a video, a folder of frames or a TIFF stack, one frame at a time."""
 
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from math import prod
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from ultracker.media import pyav_decoder
 from ultracker.media.container import check_whole
-from ultracker.media.facts import Decoded, Facts
-from ultracker.media.folders import list_files, list_images, read_image
-from ultracker.media.images import Size, size_of
+from ultracker.media.facts import Facts, Frame, Numbered
+from ultracker.media.files import IMAGE_SUFFIXES, STACK_SUFFIXES
+from ultracker.media.folders import list_files, list_images
+from ultracker.media.keyframes import KeyFrames
+from ultracker.media.moments import Moment, stretch
+from ultracker.media.pyav_decoder import Header
 from ultracker.media.workers import thread_map
 from ultracker.model.errors import InputError
 
-__all__ = ["VIDEO_SUFFIXES", "Facts", "Frame", "find_videos", "probe", "read_frames"]
+if TYPE_CHECKING:
+    from ultracker.media.sound import Sound
+    from ultracker.media.stills import Stills
 
-FOLDER_FPS = 30.0  # a folder has no clock; this is the rate of most tracking benchmarks
+__all__ = ["VIDEO_SUFFIXES", "Facts", "Frame", "Video", "find_videos", "probe", "read_frames"]
+
 VIDEO_SUFFIXES = frozenset(
-    {".3gp", ".asf", ".avi", ".divx", ".dv", ".flv", ".m2ts", ".m2v", ".m4v", ".mkv", ".mov"}
-    | {".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"}
+    {".3g2", ".3gp", ".asf", ".avi", ".divx", ".dv", ".f4v", ".flv", ".m2t", ".m2ts", ".m4v"}
+    | {".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".nut", ".ogm", ".ogv", ".qt"}
+    | {".rm", ".rmvb", ".ts", ".vob", ".webm", ".wmv", ".wtv", ".apng", ".gif"}
+    # Streams with no container, as cameras and encoders write them.
+    | {".264", ".265", ".h264", ".h265", ".hevc", ".ivf", ".m1v", ".m2v", ".mjpeg", ".mjpg"}
+    | {".obu", ".y4m"}
 )
+_HELD_PIXELS = 256 << 20  # while reading backwards: 400 MB of ordinary video
+_FEWEST_HELD = 64  # frames for each seek, so that seeking costs little
 
 
-class Frame(NamedTuple):
-    """One frame: its 0-based number, its time since the first, and its RGB (H, W, 3) pixels."""
+class Video:
+    """A clip on disk. Its frames are upright, with square pixels, all at the first one's size.
 
-    index: int  # type: ignore[assignment]
-    seconds: float
-    image: np.ndarray
+    Args:
+        path: A video, a folder of frames or a TIFF stack. One that cannot be used is refused now.
+        allow_truncated: Use what there is of a video that was cut short.
+        threads: With several, each makes a picture or two ahead of the reader.
+    """
+
+    live, dropped = False, 0  # unlike a `Stream`
+
+    def __init__(self, path: Path, *, allow_truncated: bool = False, threads: int = 1) -> None:
+        self.path, self.name, self._threads = path, str(path), threads
+        self._header: Header | None = None
+        self._decoder: KeyFrames | Stills
+        if path.is_dir() or (path.suffix.lower() in STACK_SUFFIXES and path.is_file()):
+            from ultracker.media import stills  # which needs OpenCV
+
+            self._decoder = stills.Stills.at(path)
+            self.facts = self._decoder.facts
+        else:
+            self._header = Header.read(path)
+            self._decoder = KeyFrames(path, self._header, allow_truncated=allow_truncated)
+            self.facts = self._header.facts
+            if not allow_truncated:
+                check_whole(path)
+
+    def frames(self, start: Moment = 0, end: Moment | None = None) -> Generator[Frame, None, None]:
+        """The frames from `start` to `end`, both included. A late start seeks."""
+        return thread_map(Frame.of, self._forwards(start, end), threads=self._threads)
+
+    def frames_backwards(self, start: int, end: int = 0) -> Generator[Frame, None, None]:
+        """The frames from number `start` down to `end`, both included, in bounded memory."""
+        return thread_map(Frame.of, self._backwards(start, end), threads=self._threads)
+
+    def frame_at(self, moment: Moment) -> Frame:
+        """The frame that has this number, or that is on screen at this time."""
+        return Frame.of(next(self._forwards(moment, None)))
+
+    def sound(self) -> "Sound | None":
+        """The first sound track, if there is one."""
+        from ultracker.media.sound import Sound
+
+        return Sound.of_file(self.path, self._header.origin) if self._header else None
+
+    def _forwards(self, start: Moment, end: Moment | None) -> Iterator[Numbered]:
+        if isinstance(start, int) and start < 0:
+            raise InputError(f"Cannot start at frame {start}: frames count from 0.")
+        frames = self._decoder.decode_from(start)
+        return stretch(frames, start, end, fps=self.facts.fps, name=self.name)
+
+    def _backwards(self, last: int, end: int) -> Iterator[Numbered]:
+        """Video decodes only forwards, so hold what fits of the frames up to `last`, and repeat."""
+        room = max(1, _HELD_PIXELS // prod(self.facts.size))
+        while last >= end:
+            frames = self._decoder.decode_from(max(end, last + 1 - min(room, _FEWEST_HELD)))
+            held = deque(stretch(frames, end, last, fps=self.facts.fps, name=self.name), room)
+            if not held or held[-1][0] < last:
+                raise InputError(f"{self.name} does not reach frame {last}.")
+            last -= len(held)
+            while held:
+                yield held.pop()
 
 
 def probe(path: Path, *, allow_truncated: bool = False) -> Facts:
     """The facts of a video or a folder of frames. Quickly refuses one that cannot be used."""
-    if path.is_dir():
-        images = _frame_files(path)
-        count = len(images)
-        width, height = size_of(read_image(images[0]))
-        return Facts(width, height, FOLDER_FPS, count / FOLDER_FPS, count, "images", "folder", True)
-    facts = pyav_decoder.probe(path)
-    if not allow_truncated:
-        check_whole(path)
-    return facts
+    return Video(path, allow_truncated=allow_truncated).facts
 
 
 def read_frames(
-    path: str | Path, *, start: int = 0, allow_truncated: bool = False, threads: int = 1
+    path: str | Path,
+    *,
+    start: Moment = 0,
+    end: Moment | None = None,
+    allow_truncated: bool = False,
+    threads: int = 1,
 ) -> Iterator[Frame]:
-    """Frames from number `start` on: upright, with square pixels, all at the first one's size.
-
-    With several `threads`, each makes a picture or two ahead of the reader.
-    """
-    path = Path(path)
-    if start < 0:
-        raise InputError(f"Cannot start at frame {start}: frames count from 0.")
-    facts = probe(path, allow_truncated=allow_truncated)
-    if path.is_dir():
-        decoded = _from_folder(path, facts.size)
-    else:
-        decoded = pyav_decoder.decode(path, facts, facts.size, allow_truncated=allow_truncated)
-
-    def wanted() -> Iterator[tuple[int, Decoded]]:
-        count = 0
-        for count, frame in enumerate(decoded, 1):
-            if count > start:
-                yield count - 1, frame
-        if count <= start:
-            raise InputError(f"Cannot start at frame {start}: {path} has frames 0 to {count - 1}.")
-
-    def pictured(numbered: tuple[int, Decoded]) -> Frame:
-        index, frame = numbered
-        return Frame(index, frame.seconds, frame.image())
-
-    yield from thread_map(pictured, wanted(), threads=threads)
+    """The frames of a `Video`. `start` and `end` are frame numbers or `timedelta`s."""
+    video = Video(Path(path), allow_truncated=allow_truncated, threads=threads)
+    yield from video.frames(start, end)
 
 
 def find_videos(paths: Iterable[Path]) -> list[Path]:
-    """`paths`, with each folder replaced by the videos in and below it, and no file twice."""
+    """`paths`, with each folder replaced by the clips in and below it, and no clip twice.
+
+    Those are its video files or, if it has none, its folders of frames.
+    """
     found: dict[Path, Path] = {}
     for path in paths:
-        videos = list_files(path, VIDEO_SUFFIXES, deep=True) if path.is_dir() else [path]
+        videos = _clips_in(path) if path.is_dir() else [path]
         if not videos:
-            raise InputError(f"{path} holds no video file (such as .mp4, .mkv or .avi).")
+            raise InputError(
+                f"{path} holds no video file (such as .mp4, .mkv or .avi) and no frames."
+            )
         for video in videos:
             found.setdefault(video.resolve(), video)
     return list(found.values())
 
 
-def _frame_files(folder: Path) -> list[Path]:
-    images = list_images(folder)
-    if not images:
-        below = next((child for child in sorted(folder.glob("*/")) if list_images(child)), None)
-        hint = f" Did you mean {below}?" if below else ""
-        raise InputError(f"{folder} holds no frames (such as .jpg or .png files).{hint}")
-    return images
+def files_of(path: Path) -> list[Path]:
+    """The image files that make up a folder of frames; none for a video."""
+    return list_images(path) if path.is_dir() else []
 
 
-def _from_folder(folder: Path, size: Size) -> Iterator[Decoded]:
-    def load(file: Path) -> np.ndarray:
-        image = read_image(file)
-        if size_of(image) != size:  # more often a stray picture than a camera that changed
-            found, first = ("x".join(map(str, sides)) for sides in (size_of(image), size))
-            raise InputError(f"{file} is {found}, but the folder's first frame is {first}.")
-        return image
-
-    for index, file in enumerate(_frame_files(folder)):
-        yield Decoded(round(index / FOLDER_FPS, 6), partial(load, file))
+def _clips_in(folder: Path) -> list[Path]:
+    if videos := list_files(folder, VIDEO_SUFFIXES, deep=True):
+        return videos
+    if list_images(folder):
+        return [folder]
+    return list(dict.fromkeys(f.parent for f in list_files(folder, IMAGE_SUFFIXES, deep=True)))
