@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PACKAGES := cli deploy evaluation flows media model runtime storage tasks
+PACKAGES := cli deploy evaluation flows jobs media model runtime storage tasks
 
 .PHONY: demo install check test test-slow
 
@@ -32,6 +32,7 @@ $(BIN)/pip:
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev,dask,decord,onnx,traca]"
+	$(BIN)/pip install --quiet --no-deps datumaro==1.13.12
 	@touch $@ .venv/installed
 
 # The tests' outside checker lives apart, as its OpenCV would replace ours. From 0.8 on, its

@@ -1,6 +1,7 @@
 """Train on a small rendered film, compare the scores before and after, and track a new clip."""
 
 import argparse
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=Path,
         default=Path("ultracker-demo.mp4"),
         metavar="FILE.mp4",
-        help="the tracked video (default: ultracker-demo.mp4)",
+        help="the tracked video (default: ultracker-demo.mp4); FILE-input.mp4 has no boxes",
     )
     options.add_force(parser)
     options.add_set(parser)
@@ -36,7 +37,9 @@ def run(args: argparse.Namespace) -> None:
     from ultracker.media.files import atomic_output, check_output
     from ultracker.media.synthetic import render_clips, render_film
 
-    check_output(args.out, force=args.force)
+    plain = args.out.with_stem(f"{args.out.stem}-input")
+    for path in (args.out, plain):
+        check_output(path, force=args.force)
     with tempfile.TemporaryDirectory() as folder:
         film = Path(folder) / "rendered-film.mp4"
         render_film(film)
@@ -44,18 +47,24 @@ def run(args: argparse.Namespace) -> None:
         request = Request([str(film)], set=changes, store=args.store, device=args.device)
         summary = train.train(request)
         (clip,) = render_clips(Path(folder) / "clips", count=1, frames=120, seed=1)
-        with atomic_output(args.out, force=args.force) as partial:
-            _track(clip, summary["weights"], args.device, partial)
+        _track(clip, summary["weights"], args)
+        with atomic_output(plain, force=args.force) as partial:
+            shutil.copyfile(clip, partial)
     print(train.describe(summary | {"video": args.out}))
 
 
-def _track(clip: Path, weights: str, device: str | None, out: Path) -> None:
-    from ultracker.evaluation import datasets, tracks
-    from ultracker.media import synthetic, video, writer
+def _track(clip: Path, weights: str, args: argparse.Namespace) -> None:
+    from ultracker.evaluation import datasets
+    from ultracker.jobs.follow import follow
+    from ultracker.jobs.formats.base import Job
+    from ultracker.jobs.outputs import Outputs
+    from ultracker.jobs.prompts import Prompts
+    from ultracker.media.video import Video
     from ultracker.model import MultiTracker
 
-    tracker = MultiTracker.load(weights, device=device)
-    box = datasets.load(clip)[0].truth[0].tolist()
-    with writer.VideoWriter(out, synthetic.FPS) as film:
-        for frame, results in tracks.follow(tracker, video.read_frames(clip), [box]):
-            film.write(tracks.drawn(frame, results))
+    tracker, video = MultiTracker.load(weights, device=args.device), Video(clip)
+    prompts = Prompts.in_frame(0, [tuple(datasets.load(clip)[0].truth[0].tolist())])
+    with Outputs(Job(clip.name, video.facts, prompts, args.force)) as outputs:
+        outputs.add_render(args.out, None)
+        for step in follow(tracker, video, prompts, 0):
+            outputs.write(step)

@@ -1,94 +1,124 @@
-"""Follow one or more boxes through a video or a folder of frames.
+"""Follow one or more boxes through a video, a folder of frames, a camera or a stream.
 
-Writes CSV with the columns frame,seconds,target,x,y,w,h,confidence,lost. Frames, targets and
-pixels count from 0, in the upright picture as a player shows it.
+Writes CSV with the columns frame,seconds,target,x,y,w,h,confidence,lost, or another --format.
+Frames, targets and pixels count from 0, in the upright picture as a player shows it. With no box
+given, it serves a page on which to draw them.
 """
 
 import argparse
 import math
 import re
-import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 from ultracker.cli import options, tracker_options
+from ultracker.media import moments
 from ultracker.model.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", type=Path, metavar="VIDEO_OR_FOLDER", help="what to track in")
     parser.add_argument(
-        "--box",
-        type=box,
-        action="append",
-        required=True,
-        metavar="X,Y,W,H",
-        help="a target's left, top, width and height in pixels; repeat for several targets",
+        "source",
+        nargs="?",
+        metavar="SOURCE",
+        help="a video, a folder of frames, - for standard input, a camera (/dev/video0) or a URL",
     )
-    parser.add_argument(
-        "--start", type=int, default=0, metavar="FRAME", help="the frame that the boxes are in"
-    )
-    parser.add_argument("--out", type=Path, metavar="FILE.csv", help="default: standard output")
-    parser.add_argument(
-        "--render", type=Path, metavar="FILE.mp4", help="also write a video with the boxes drawn"
-    )
-    parser.add_argument(
+    _add_targets(parser)
+    _add_outputs(parser)
+    source = parser.add_argument_group("the source")
+    source.add_argument(
         "--allow-truncated", action="store_true", help="use what there is of a video cut short"
     )
+    source.add_argument(
+        "--live",
+        action=argparse.BooleanOptionalAction,
+        help="drop a stream's frames rather than fall behind it"
+        " (default: for a camera, and a URL that states no length)",
+    )
     tracker_options.add_weights(parser)
+    parser.add_argument(
+        "--show-settings", action="store_true", help="list what --set can change, and stop"
+    )
     options.add_device(parser)
     options.add_force(parser)
     # Without this, a box that starts left of the frame is taken for an option.
     parser._negative_number_matcher = re.compile(r"-\.?\d")
 
 
-def box(text: str) -> list[float]:
+def _add_targets(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("what to track")
+    given = group.add_mutually_exclusive_group()
+    given.add_argument(
+        "--box",
+        type=box,
+        action="append",
+        metavar="X,Y,W,H",
+        help="a target's left, top, width and height in the start frame; repeat for several",
+    )
+    given.add_argument(
+        "--boxes",
+        type=Path,
+        action="append",
+        metavar="FILE.csv",
+        help="rows of frame,target,x,y,w,h[,label], which start, correct and end targets",
+    )
+    group.add_argument(
+        "--label",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="what the target of --box is; give one for all, or one for each",
+    )
+    group.add_argument(
+        "--start", type=moment, metavar="AT", help="a frame, or a time such as 12.5s or 1:03"
+    )
+    group.add_argument("--end", type=moment, metavar="AT", help="the last frame to track")
+    group.add_argument(
+        "--backward", action="store_true", help="also track back from each target's first box"
+    )
+    group.add_argument(
+        "--port", type=int, default=0, metavar="N", help="of the drawing page (default: any)"
+    )
+
+
+def _add_outputs(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("outputs")
+    group.add_argument(
+        "--out", type=Path, metavar="FILE", help="a folder, for yolo (default: standard output)"
+    )
+    group.add_argument(
+        "--format",
+        choices=("csv", "mot", "coco", "cvat", "yolo"),
+        default="csv",
+        help="coco and yolo also save the frames (default: csv)",
+    )
+    group.add_argument(
+        "--render", type=Path, metavar="FILE.mp4", help="also write the video with boxes drawn"
+    )
+
+
+def box(text: str) -> tuple[float, ...]:
     try:
         values = [float(part) for part in re.split(r"\s*,\s*|\s+", text.strip(" ()[]\r\n"))]
     except ValueError:
         values = []
     if len(values) != 4 or not all(map(math.isfinite, values)):
         raise argparse.ArgumentTypeError(f"expected four numbers, X,Y,W,H; got {text!r}")
-    return values
+    return tuple(values)
+
+
+def moment(text: str) -> moments.Moment:
+    try:
+        return moments.parse(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def run(args: argparse.Namespace) -> None:
-    from ultracker.media import video
-    from ultracker.media.files import atomic_output
-    from ultracker.media.workers import cores
-    from ultracker.media.writer import VideoWriter
+    if args.show_settings:
+        from ultracker.cli.track_messages import describe_settings
 
-    if args.render and args.render.suffix.lower() != ".mp4":
-        raise InputError(f"--render writes MP4, so its name must end in .mp4; got {args.render}.")
-    if args.render and args.out and args.render.resolve() == args.out.resolve():
-        raise InputError(f"--out and --render are both {args.out}; give each its own file.")
-    facts = video.probe(args.source, allow_truncated=args.allow_truncated)
-    inputs = [path for path in (args.source, args.weights) if path]
-    with ExitStack() as stack:
+        print(describe_settings(tracker_options.weights(args).tracker))
+    else:
+        from ultracker.cli.track_run import track
 
-        def output(path: Path) -> Path:
-            return stack.enter_context(atomic_output(path, force=args.force, inputs=inputs))
-
-        table = stack.enter_context(output(args.out).open("w")) if args.out else sys.stdout
-        film = args.render and stack.enter_context(VideoWriter(output(args.render), facts.fps))
-
-        from ultracker.evaluation import tracks
-
-        tracker = tracker_options.tracker(args)
-        frames = video.read_frames(
-            args.source,
-            start=args.start,
-            allow_truncated=args.allow_truncated,
-            threads=min(math.ceil(cores() / 4), 4),  # the decoder needs most of the cores
-        )
-        # Rows on the terminal show progress by themselves, and a bar would overwrite them.
-        progress = None if table.isatty() else stack.enter_context(options.progress_bar("track"))
-        for frame, results in tracks.follow(tracker, frames, args.box):
-            table.write(tracks.csv_rows(frame, results, header=frame.index == args.start))
-            table.flush()
-            if film:
-                film.write(tracks.drawn(frame, results))
-            if progress:
-                progress(frame.index + 1, facts.frames)
-    for path in filter(None, (args.out, args.render)):
-        options.say(f"Wrote frames {args.start} to {frame.index} to {path}.")
+        track(args)

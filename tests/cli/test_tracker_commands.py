@@ -91,7 +91,7 @@ def test_render_draws_the_box(typed, tmp_path):
 def test_track_imports_no_pipeline(typed):
     script = (
         "import sys; from ultracker.cli.main import main; assert main(sys.argv[1:]) == 0;"
-        "assert not {'prefect', 'zarr', 'pyarrow', 'matplotlib'} & set(sys.modules)"
+        "assert not {'prefect', 'zarr', 'pyarrow', 'matplotlib', 'cv2', 'rich'} & set(sys.modules)"
     )
     command = [sys.executable, "-c", script, *TRACK.split(), "--box", "9,9,30,30"]
     assert subprocess.check_output(command).count(b"\n") == 7

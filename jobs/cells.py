@@ -1,0 +1,24 @@
+"""A user's text in a cell of a CSV file, where a spreadsheet must not take it for a formula."""
+
+import re
+
+_FORMULA = re.compile(r"'*[=+\-@]")
+
+
+def to_cell(text: str) -> str:
+    """`text`, guarded by an apostrophe if it looks like a formula, and quoted if need be."""
+    guarded = f"'{text}" if _FORMULA.match(text) else text
+    return '"' + guarded.replace('"', '""') + '"' if re.search('[,;"]', text) else guarded
+
+
+def from_cell(cell: str) -> str:
+    """The text in a cell that has been unquoted: on one line, without a guard."""
+    text = tidy(cell)
+    return text.removeprefix("'") if _FORMULA.match(text) else text
+
+
+def tidy(text: str) -> str:
+    """`text` on one line, with no control characters, which XML and terminals cannot take."""
+    return " ".join(
+        re.sub("[\0-\x1f\x7f-\x9f\ud800-\udfff\u200b\ufeff\ufffe\uffff]", " ", text).split()
+    )

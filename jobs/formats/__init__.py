@@ -1,0 +1,1 @@
+"""The formats that tracks are written in, each with its own origin and numbering."""
