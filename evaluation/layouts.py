@@ -10,6 +10,7 @@ from ultracker.evaluation import boxfile
 from ultracker.evaluation.runs import Mark
 from ultracker.evaluation.targets import ORIGINS, Target, check_rows
 from ultracker.media.folders import list_files, list_images
+from ultracker.media.stills import count_pages
 from ultracker.model.errors import InputError
 
 # OTB labels only these frames (1-based, inclusive) of five longer videos.
@@ -129,9 +130,11 @@ def _sequence(name: str, truth_file: Path) -> Target:
     if layout == "otb" and len(images) > len(truth):
         first, last = OTB_LABELLED.get(folder.resolve().name.lower(), (1, len(images)))
         images = images[first - 1 : last] if last - first + 1 == len(truth) else images
-    check_not_test_split(truth_file, len(truth), len(images))
+    # Counting the pages of stacks opens every TIFF, so it waits until the files alone are too few.
+    frames = sum(count_pages(images)) if len(images) < len(truth) else len(images)
+    check_not_test_split(truth_file, len(truth), frames)
     if images:
-        check_rows(truth_file, len(truth), len(images), f"frames in {images[0].parent}")
+        check_rows(truth_file, len(truth), frames, f"frames in {images[0].parent}")
     return Target(name, layout, truth, truth_file, images=tuple(images))
 
 

@@ -13,6 +13,7 @@ import sys
 import urllib.request
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -109,6 +110,17 @@ def test_an_edited_output_corrects_its_target_exactly(track, truth):
     assert np.abs(boxes_of(again)[10:] - truth[10:]).max() < 15
     Path("again.csv").write_text(again)
     assert track("clip.mp4 --boxes again.csv").out == again
+
+
+def test_evaluate_reads_a_thermal_stack_as_track_does(track, truth, inputs, capsys):
+    Path("set/warm").mkdir(parents=True)
+    pages = [frame.image[..., 1].astype(np.uint16) + 7700 for frame in read_frames("clip.mp4")]
+    cv2.imwritemulti("set/warm/stack.tif", pages)
+    labels = shutil.copy(inputs / "clip01.txt", "set/warm/groundtruth_rect.txt")
+    track(f"set/warm --box {spelt(truth[0])} --out t.csv")
+    assert main(["score", "t.csv", labels, "--json"]) == main(["evaluate", "set", "--json"]) == 0
+    scored, evaluated = (json.loads(line)["auc"] for line in capsys.readouterr().out.splitlines())
+    assert scored == pytest.approx(evaluated, abs=0.5) and scored > 50
 
 
 def test_motmetrics_reads_mot(track):
@@ -238,7 +250,7 @@ def test_an_interrupted_run_keeps_its_work_and_says_how_to_go_on(track, monkeypa
     assert final.read_text().count("\n") == so_far.count("\n") + 14
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_rows_from_a_pipe_come_at_once_and_a_signal_keeps_the_video(track, number):
     expected = track("clip.mp4 --box 99,80,40,40 --end 5").out.encode()
     command = [*ULTRACKER, "track", "-", "--box", "99,80,40,40", "--render", "t.mp4"]
