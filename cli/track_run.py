@@ -5,6 +5,8 @@ import math
 import sys
 from collections.abc import Container, Iterator
 from contextlib import closing, contextmanager
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 from ultracker.cli import options, tracker_options
@@ -18,7 +20,7 @@ from ultracker.jobs.prompts import Prompts
 from ultracker.media.addresses import Address
 from ultracker.media.moments import describe
 from ultracker.media.video import Video
-from ultracker.media.workers import cores
+from ultracker.media.workers import cores, meanwhile
 from ultracker.model.errors import InputError
 
 
@@ -26,13 +28,13 @@ def track(args: argparse.Namespace) -> None:
     address = Address.parse(args.source or "")
     _check_options(args, address)
     from_files = read_prompts(args.boxes) if args.boxes else None
-    if address:  # a stream will not wait while the tracker loads
+    if address:  # a stream would not wait while the tracker loads
         tracker = tracker_options.tracker(args)
         source = _stream(args, address, from_files.rows if from_files else [args.start or 0])
     else:
-        threads = min(math.ceil(cores() / 4), 4)  # the decoder needs most of the cores
-        source = Video(Path(args.source), allow_truncated=args.allow_truncated, threads=threads)
+        opening = meanwhile(partial(_video, args))
         tracker = tracker_options.tracker(args)
+        source = opening.result()
     prompts, start = _prompts(args, source, from_files)
     _check_prompts(args, source, prompts)
 
@@ -95,28 +97,34 @@ def _stream(args: argparse.Namespace, address: Address, keep: Container[int]) ->
     )
 
 
+def _video(args: argparse.Namespace) -> Video:
+    """The video, with its start frame decoded."""
+    threads = min(math.ceil(cores() / 4), 4)  # the decoder needs most of the cores
+    video = Video(Path(args.source), allow_truncated=args.allow_truncated, threads=threads)
+    if not args.boxes:
+        video.frame_at(args.start or 0)
+    return video
+
+
 def _prompts(
     args: argparse.Namespace, source: Source, from_files: Prompts | None
 ) -> tuple[Prompts, int]:
     """The user's boxes, and the first frame of the output."""
-    if from_files and args.start is None:
-        return from_files, 0 if args.backward else min(from_files.rows)
-    start = args.start or 0
-    if args.box or from_files:
-        index = start if isinstance(start, int) else source.frame_at(start).index
-        if from_files:
-            return from_files, index
-        prompts = Prompts.in_frame(index, args.box, [tidy(label) for label in args.label])
-    else:
+    if from_files:
+        if isinstance(args.start, timedelta):
+            return from_files, source.frame_at(args.start).index
+        usual = 0 if args.backward else min(from_files.rows)
+        return from_files, usual if args.start is None else args.start
+    index, _, image = source.frame_at(args.start or 0)
+    boxes, labels = args.box, [tidy(label) for label in args.label]
+    if not boxes:
         from ultracker.jobs.drawing import ask_for_boxes
 
         with _outputs(args, source, Prompts.in_frame(0, [(0, 0, 1, 1)])):
             pass  # refuses a bad name now, and not after the drawing
-        index, _, image = source.frame_at(start)
         boxes, labels = ask_for_boxes(image, messages.say_where_to_draw, port=args.port)
         messages.say_what_was_drawn(boxes, labels)
-        prompts = Prompts.in_frame(index, boxes, labels)
-    return prompts, 0 if args.backward else index
+    return Prompts.in_frame(index, boxes, labels), 0 if args.backward else index
 
 
 def _check_prompts(args: argparse.Namespace, source: Source, prompts: Prompts) -> None:

@@ -1,8 +1,10 @@
 """A user's text in a cell of a CSV file, where a spreadsheet must not take it for a formula."""
 
 import re
+import unicodedata
 
 _FORMULA = re.compile(r"'*[=+\-@]")
+_UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f\ud800-\udfff\u200b\ufeff\ufffe\uffff]")
 
 
 def to_cell(text: str) -> str:
@@ -18,7 +20,5 @@ def from_cell(cell: str) -> str:
 
 
 def tidy(text: str) -> str:
-    """`text` on one line, with no control characters, which XML and terminals cannot take."""
-    return " ".join(
-        re.sub("[\0-\x1f\x7f-\x9f\ud800-\udfff\u200b\ufeff\ufffe\uffff]", " ", text).split()
-    )
+    """`text` on one line, with no control characters, and with its accents in one form."""
+    return " ".join(unicodedata.normalize("NFC", _UNPRINTABLE.sub(" ", text)).split())

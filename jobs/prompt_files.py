@@ -32,6 +32,7 @@ _WORDS = dict.fromkeys(("", "na", "n/a", "#n/a", "null", "none"), math.nan)
 _WORDS |= {"true": 1.0, "false": 0.0}
 _TITLE_LINES = 50  # the header may have this many above it
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]([.,])[0-9]{3}")
+_SURELY_THOUSANDS = re.compile(r"(?<=\d)(\s(?=\d{3})|,(?=\d{3}\.)|\.(?=\d{3},))")
 _DECIMAL_COMMA = re.compile(r'[;\t"] *-?(\d+,(\d\d?|\d{4,})|(0|\d\d+),\d{3}) *([;\t"]|$)', re.M)
 
 
@@ -114,6 +115,7 @@ class _File:
 
     def _number(self, cell: str, *, is_share: bool = False) -> float:
         plain = cell.replace("\u2212", "-").removeprefix("'")
+        plain = _SURELY_THOUSANDS.sub("", plain)
         try:
             number = float(plain.replace(",", "."))
         except ValueError:

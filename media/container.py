@@ -57,24 +57,23 @@ def slack_seconds(stream: VideoStream) -> float:
     return max(0.25, 2 / float(stream.guessed_rate or 25))
 
 
-def check_whole(path: Path) -> None:
-    """Refuse a file that stops short of what its header promises. Decodes nothing."""
-    with open_video(path) as (container, stream):
-        declared = declared_seconds(container, stream)
-        if not declared:
-            return
-        if family(container) == "mov":
-            reached = _indexed_share(stream, path.stat().st_size) * declared
-            whole = reached == declared
-        elif family(container) in {"matroska", "avi", "flv", "asf"}:
-            enough = declared - slack_seconds(stream)
-            reached = _reach(container, declared - 5)
-            if reached < enough:  # the seek may have failed, or passed a long subtitle
-                with open_video(path) as (fresh, _):
-                    reached = _reach(fresh, 0)
-            whole = reached >= enough
-        else:
-            return  # the other formats promise nothing: their length is measured from the file
+def check_whole(path: Path, container: InputContainer, stream: VideoStream) -> None:
+    """Refuse an open file that stops short of what its header promises. Decodes nothing."""
+    declared = declared_seconds(container, stream)
+    if not declared:
+        return
+    if family(container) == "mov":
+        reached = _indexed_share(stream, path.stat().st_size) * declared
+        whole = reached == declared
+    elif family(container) in {"matroska", "avi", "flv", "asf"}:
+        enough = declared - slack_seconds(stream)
+        reached = _reach(container, declared - 5)
+        if reached < enough:  # the seek may have failed, or passed a long subtitle
+            with open_video(path) as (fresh, _):
+                reached = _reach(fresh, 0)
+        whole = reached >= enough
+    else:
+        return  # the other formats promise nothing: their length is measured from the file
     if not whole:
         raise InputError(
             f"{path} is truncated: it holds {reached:.1f} of its {declared:.1f} seconds."

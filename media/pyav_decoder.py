@@ -14,7 +14,13 @@ from av.packet import Packet
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
-from ultracker.media.container import ALLOW_TRUNCATED, declared_seconds, family, open_video
+from ultracker.media.container import (
+    ALLOW_TRUNCATED,
+    check_whole,
+    declared_seconds,
+    family,
+    open_video,
+)
 from ultracker.media.facts import Decoded, Facts, check_length, check_size
 from ultracker.media.images import Size
 from ultracker.media.packets import Timed, deinterlaced, frames_of, timed, use_all_cores
@@ -34,13 +40,16 @@ class Header:
     origin: float  # the first frame's time on the video's own clock
 
     @classmethod
-    def read(cls, path: Path) -> Self:
-        """The header of a file, which is refused if it is past a limit."""
+    def read(cls, path: Path, *, whole: bool = False) -> Self:
+        """The header of a file. One past a limit is refused; with `whole`, one cut short too."""
         with open_video(path) as (container, stream):
             check_size(path, (stream.codec_context.width, stream.codec_context.height))
             check_length(path, declared_seconds(container, stream) or 0)
             frames = frames_of(container.demux(stream), allow_truncated=True)
-            return cls.of(path, container, stream, next(frames, None))
+            header = cls.of(path, container, stream, next(frames, None))
+            if whole:
+                check_whole(path, container, stream)
+            return header
 
     @classmethod
     def of(

@@ -2,11 +2,11 @@
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
+from itertools import chain
 from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ultracker.media.container import check_whole
 from ultracker.media.facts import Facts, Frame, Numbered
 from ultracker.media.files import IMAGE_SUFFIXES, STACK_SUFFIXES
 from ultracker.media.folders import list_files, list_images
@@ -49,17 +49,16 @@ class Video:
         self.path, self.name, self._threads = path, str(path), threads
         self._header: Header | None = None
         self._decoder: KeyFrames | Stills
+        self._paused: dict[Moment, Iterator[Numbered]] = {}  # where `frame_at` left off
         if path.is_dir() or (path.suffix.lower() in STACK_SUFFIXES and path.is_file()):
             from ultracker.media import stills  # which needs OpenCV
 
             self._decoder = stills.Stills.at(path)
             self.facts = self._decoder.facts
         else:
-            self._header = Header.read(path)
+            self._header = Header.read(path, whole=not allow_truncated)
             self._decoder = KeyFrames(path, self._header, allow_truncated=allow_truncated)
             self.facts = self._header.facts
-            if not allow_truncated:
-                check_whole(path)
 
     def frames(self, start: Moment = 0, end: Moment | None = None) -> Generator[Frame, None, None]:
         """The frames from `start` to `end`, both included. A late start seeks."""
@@ -70,8 +69,14 @@ class Video:
         return thread_map(Frame.of, self._backwards(start, end), threads=self._threads)
 
     def frame_at(self, moment: Moment) -> Frame:
-        """The frame that has this number, or that is on screen at this time."""
-        return Frame.of(next(self._forwards(moment, None)))
+        """The frame that has this number, or that is on screen at this time.
+
+        Reading on from it next needs no second seek.
+        """
+        frames = self._forwards(moment, None)
+        found = next(frames)
+        self._paused = dict.fromkeys((moment, found[0]), chain([found], frames))
+        return Frame.of(found)
 
     def sound(self) -> "Sound | None":
         """The first sound track, if there is one."""
@@ -82,7 +87,7 @@ class Video:
     def _forwards(self, start: Moment, end: Moment | None) -> Iterator[Numbered]:
         if isinstance(start, int) and start < 0:
             raise InputError(f"Cannot start at frame {start}: frames count from 0.")
-        frames = self._decoder.decode_from(start)
+        frames, self._paused = self._paused.get(start) or self._decoder.decode_from(start), {}
         return stretch(frames, start, end, fps=self.facts.fps, name=self.name)
 
     def _backwards(self, last: int, end: int) -> Iterator[Numbered]:

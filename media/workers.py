@@ -109,6 +109,20 @@ def read_ahead(items: Generator[Item, None, None], count: int) -> Generator[Item
         thread.join(0.5)  # no longer: it may be waiting on a pipe that will stay silent
 
 
+def meanwhile(call: Callable[[], Output]) -> "Future[Output]":
+    """Start `call` on a thread of its own, which will not keep the process from ending."""
+    future: Future[Output] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
 class Background:
     """Runs calls on other threads. If they fall behind, the caller waits, so memory stays flat."""
 

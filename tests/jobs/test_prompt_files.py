@@ -33,7 +33,7 @@ def read(tmp_path):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , ").replace("-", "\u2212"),
         "Match of the day,,,\n\n" + CLEAN.replace("\n", ",,\n,,,\n# a note\n"),
-        CLEAN + CLEAN,
+        CLEAN + CLEAN.replace("é", "e\u0301"),
         ',Label,Track ID,Frame,Left,Top,"Width (px)",Height,id2\n'
         '0,,ball,12.0,-1,2,"3,25",4,a\n1,"José",7.0,3.0,"10,5",20,30,40,b',
     ],
@@ -71,6 +71,11 @@ def test_a_file_is_read_however_it_was_saved(read, text):
 def test_a_mistake_is_named(read, text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize("cell", ["1,100.5", "1.100,5", "1\xa0100,5"])
+def test_thousands_are_read_where_they_can_be_nothing_else(read, cell):
+    assert read(f'{HEADER}0,a,"{cell}",2,3,4').rows[0]["a"].box[0] == 1100.5
 
 
 def test_a_later_file_corrects_an_earlier_one(read):

@@ -52,7 +52,11 @@ def test_any_order_of_reading_gives_the_same_frames(encode, scene, monkeypatch, 
 @pytest.mark.parametrize("name", ["uneven.mp4", "late.mkv", "broadcast.ts"])
 @pytest.mark.parametrize("start", [37, timedelta(seconds=3.7)])
 def test_a_late_start_decodes_little(encode, scene, decoded, name, start):
-    Video(encode(name, scene(count=40), **FILMS[name])).frame_at(start)
+    video = Video(encode(name, scene(count=40), **FILMS[name]))
+    found = video.frame_at(start)
+    assert (
+        plain([found]) == plain([video.frame_at(start)]) == plain(video.frames(found.index, start))
+    )
     assert 0 < len(decoded) < 13
 
 
