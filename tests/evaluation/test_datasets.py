@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import av
 import numpy as np
 import pytest
 
@@ -158,6 +159,22 @@ def test_half_a_pair_never_shrinks_the_data_set_silently(tmp_path, clips, remove
     (folder / removed).unlink()
     with pytest.raises(InputError, match="clip01"):
         datasets.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels"), [("a.h264", "libx264", "yuv420p"), ("a.GIF", "gif", "rgb8")]
+)
+def test_a_data_set_may_hold_any_video_that_can_be_tracked(tmp_path, name, codec, pixels):
+    with av.open(tmp_path / name, "w") as file:
+        stream = file.add_stream(codec, 25, width=64, height=48, pix_fmt=pixels)
+        for level in (0, 100, 200):
+            image = np.full((48, 64, 3), level, np.uint8)
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(image)))
+        file.mux(stream.encode())
+    (tmp_path / "a.txt").write_text(ROW * 3)
+    for path in (tmp_path, tmp_path / name, tmp_path / "a.txt"):
+        (target,) = datasets.load(path)
+        assert [frame.shape for frame in target.frames()] == [(48, 64, 3)] * 3
 
 
 def test_nothing_to_score(tmp_path, clips):
