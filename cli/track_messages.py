@@ -29,7 +29,8 @@ class Progress(ExitStack):
 
     def __init__(self, args: argparse.Namespace, source: Source) -> None:
         super().__init__()
-        self._source, self._warned = source, False
+        self._name, self._live = source.name, source.live
+        self._seen = self._dropped = 0
         # Rows on the terminal show progress by themselves, and a bar would overwrite them.
         self._shown = sys.stderr.isatty() and (args.out or not sys.stdout.isatty())
         self._due = time.monotonic() + _QUIET_SECONDS
@@ -38,16 +39,18 @@ class Progress(ExitStack):
         facts, end = source.facts, args.end
         last = end if end is None or isinstance(end, int) else int(end.total_seconds() * facts.fps)
         self._stop = min(filter(None, (facts.frames, last and last + 1)), default=None)
-        self.callback(self._count_dropped)
+        if source.live:
+            self.callback(self._count_dropped)
 
     def backwards(self, done: int, total: int) -> None:
         self._show("backward", done, total)
 
     def forwards(self, start: int, index: int) -> None:
         self._show("track", index + 1 - start, self._stop and self._stop - start)
-        if self._source.dropped and not self._warned:
-            self._warned = True
-            say(f"The tracker is slower than {self._source.name}, so frames are being dropped.")
+        dropped, self._seen = index - start - self._seen, self._seen + 1
+        if self._live and dropped and not self._dropped:
+            say(f"The tracker is slower than {self._name}, so frames are being dropped.")
+        self._dropped = dropped
 
     def _show(self, label: str, done: int, total: int | None) -> None:
         if self._shown and label != self._label and time.monotonic() > self._due:
@@ -57,8 +60,8 @@ class Progress(ExitStack):
 
     def _count_dropped(self) -> None:
         self._bars.close()
-        if self._source.dropped:
-            say(f"{self._source.dropped} frames were dropped to keep up, and have no rows.")
+        if self._dropped:
+            say(f"{self._dropped} frames were dropped to keep up, and have no rows.")
 
 
 def say_where_to_draw(address: str) -> None:

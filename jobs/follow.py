@@ -28,9 +28,6 @@ class Source(Protocol):
     facts: Facts
     live: bool
 
-    @property
-    def dropped(self) -> int: ...
-
     def sound(self) -> "Sound | None": ...
 
     def frames(self, start: Moment, end: Moment | None) -> Generator[Frame, None, None]: ...

@@ -23,7 +23,6 @@ class Backlog:
     """
 
     def __init__(self, room: int, *, live: bool, keep: Container[int] = ()) -> None:
-        self.dropped = 0
         self._room, self._live, self._keep = room, live, keep
         self._frames: deque[Numbered] = deque()
         self._changed = threading.Condition()
@@ -68,5 +67,4 @@ class Backlog:
                 if frame.seconds >= due or index in self._keep:
                     break
                 self._frames.popleft()
-                self.dropped += 1
         return len(self._frames)

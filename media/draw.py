@@ -40,10 +40,20 @@ def draw_boxes(
         colour = colours[index % len(colours)]
         cv2.rectangle(canvas, (left, top), (right, bottom), colour, thickness)
         if labels:
-            origin = (max(left, 0), max(top - 3 * thickness, 9 * thickness))
-            font, scale = cv2.FONT_HERSHEY_SIMPLEX, 0.2 + 0.15 * thickness
-            cv2.putText(canvas, labels[index], origin, font, scale, colour, 1, cv2.LINE_AA)
+            _draw_label(canvas, labels[index], (left, top), colour, 0.2 + 0.15 * thickness)
     return canvas
+
+
+def _draw_label(
+    canvas: np.ndarray, text: str, corner: tuple[int, int], colour: Colour, scale: float
+) -> None:
+    """Black on `colour`, which reads on any scene: above `corner`, but within the frame."""
+    font = cv2.FONT_HERSHEY_SIMPLEX
+    (width, height), descent = cv2.getTextSize(text, font, scale, 1)
+    left = max(0, min(corner[0], canvas.shape[1] - width))
+    bottom = max(corner[1], height + descent)
+    cv2.rectangle(canvas, (left, bottom - height - descent), (left + width, bottom), colour, -1)
+    cv2.putText(canvas, text, (left, bottom - descent), font, scale, (0, 0, 0), 1, cv2.LINE_AA)
 
 
 def contact_sheet(

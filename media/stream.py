@@ -68,11 +68,6 @@ class Stream:
         self._unread: Iterator[Numbered] = iter(self._backlog)
         self._passed: tuple[int, float] = (0, 0)
 
-    @property
-    def dropped(self) -> int:
-        """How many frames have been dropped so far."""
-        return self._backlog.dropped
-
     def frames(self, start: Moment = 0, end: Moment | None = None) -> Generator[Frame, None, None]:
         """The frames from `start` to `end`, both included. Dropped frames keep their numbers."""
         if is_after(*self._passed, start):

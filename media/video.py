@@ -43,7 +43,7 @@ class Video:
         threads: With several, each makes a picture or two ahead of the reader.
     """
 
-    live, dropped = False, 0  # unlike a `Stream`
+    live = False  # as a `Stream` may be
 
     def __init__(self, path: Path, *, allow_truncated: bool = False, threads: int = 1) -> None:
         self.path, self.name, self._threads = path, str(path), threads

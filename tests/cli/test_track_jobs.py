@@ -8,8 +8,10 @@ import re
 import shlex
 import shutil
 import signal
+import socket
 import subprocess
 import sys
+import threading
 import urllib.request
 from pathlib import Path
 
@@ -276,6 +278,22 @@ def as_mpegts(path):
                 packet.stream = stream
                 copy.mux(packet)
     return Path("copy.ts").read_bytes()
+
+
+def test_a_live_stream_says_how_many_frames_it_dropped(track, monkeypatch):
+    monkeypatch.setattr("ultracker.media.backlog.LATE_SECONDS", -1000)  # so every frame is late
+    data = as_mpegts("clip.mp4")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+
+        def send():
+            with server.accept()[0] as connection:
+                connection.sendall(data)
+
+        threading.Thread(target=send, daemon=True).start()
+        printed = track(f"tcp://127.0.0.1:{server.getsockname()[1]}" + " --box 99,80,40,40" * 8)
+    frames = sorted({int(row["frame"]) for row in rows_of(printed.out)})
+    assert (frames[0], frames[-1]) == (0, 23)
+    assert f"\n{24 - len(frames)} frames were dropped" in printed.err and "ended" in printed.err
 
 
 def test_a_stream_that_breaks_off_keeps_its_rows(track):

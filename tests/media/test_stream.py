@@ -91,7 +91,7 @@ def test_a_live_stream_drops_frames_but_not_those_to_keep(encode, scene, served,
     path = encode("a.ts", scene(count=60))
     stream = Stream(served(path.read_bytes()), keep={0, 30})
     found, whole = plain(slowly(stream)), plain(Video(path).frames())
-    assert stream.dropped == 60 - len(found) > 0
+    assert len(found) < 60
     assert {whole[0], whole[30], whole[59]} <= set(found) <= set(whole)
 
 
@@ -106,7 +106,7 @@ def test_only_frames_that_are_late_by_the_streams_clock_are_dropped(monkeypatch)
     now = 102
     assert next(frames) == 18
     now = 200
-    assert next(frames) == 29 and waiting.dropped == 26
+    assert next(frames) == 29
 
 
 def test_a_webcams_jpeg_stream_is_live(scene, served):
