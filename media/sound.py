@@ -109,7 +109,9 @@ class SoundWriter:
             first = round(self._written * frame.sample_rate / _RATE)
             self._graph.link_nodes(
                 self._graph.add_abuffer(None, *shape, time_base=_CLOCK),
-                self._graph.add("aresample", f"{_RATE}:async=1:first_pts={first}"),
+                self._graph.add(
+                    "aresample", f"{_RATE}:async=1:min_hard_comp=0.02:first_pts={first}"
+                ),
                 self._graph.add("aformat", f"sample_fmts=fltp:channel_layouts={self._layout}"),
                 self._graph.add("abuffersink"),
             ).configure()

@@ -10,8 +10,12 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from ultracker.media.sound import Sound, SoundWriter
+from ultracker.media.workers import cores
 
 _TICKS_A_SECOND = 90_000  # at least; a frame lasts a whole number of ticks
+_QUICK = {"crf": "22", "preset": "ultrafast"}
+# With AVX-512, x264's own choice of routines gives other bytes at each run.
+_REPEATABLE = {"crf": "20", "preset": "veryfast", "x264-params": "cpu-independent=1"}
 
 
 class VideoWriter:
@@ -21,17 +25,17 @@ class VideoWriter:
         path: The file to write.
         fps: The frame rate, or its average if frames come with their times.
         sound: The sound of the video that the frames and their times come from.
-        threads: For the encoder. The bytes that it writes depend on this.
+        quick: Encode five times as fast, on all cores. Otherwise the file is smaller, and has the
+            same bytes on any machine.
     """
 
     def __init__(
-        self, path: Path, fps: float, *, sound: Sound | None = None, threads: int = 2
+        self, path: Path, fps: float, *, sound: Sound | None = None, quick: bool = False
     ) -> None:
         # The prefix keeps FFmpeg from reading a name with a colon as a URL.
         self._container = av.open(f"file:{path}", "w", "mp4", {"movflags": "+faststart"})
         self._rate = Fraction(fps).limit_denominator(1001)
-        # With AVX-512, x264's own choice of routines gives other bytes at each run.
-        options = {"crf": "20", "preset": "veryfast", "x264-params": "cpu-independent=1"}
+        options = _QUICK if quick else _REPEATABLE
         self._stream = self._container.add_stream("libx264", self._rate, options)
         numerator = self._rate.numerator
         self._tick = Fraction(1, numerator * ceil(_TICKS_A_SECOND / numerator))
@@ -39,7 +43,7 @@ class VideoWriter:
         codec.pix_fmt, codec.time_base = "yuv420p", self._tick
         codec.colorspace = codec.color_primaries = codec.color_trc = Colorspace.ITU709
         codec.color_range = ColorRange.MPEG
-        codec.thread_count = threads
+        codec.thread_count = cores() if quick else 2  # the bytes depend on it
         self._scaler = VideoReformatter()
         self._sound = sound
         self._sound_writer: SoundWriter | None = None

@@ -10,7 +10,7 @@ from ultracker.jobs.formats.base import Job, Publish, Writer
 from ultracker.jobs.rows import Step
 from ultracker.media.draw import PALETTE, draw_boxes
 from ultracker.media.sound import Sound
-from ultracker.media.workers import Background, cores
+from ultracker.media.workers import Background
 from ultracker.media.writer import VideoWriter
 
 LOST_COLOUR = (150, 150, 150)
@@ -24,7 +24,7 @@ class RenderWriter(Writer):
     def __init__(self, job: Job, path: Path, sound: Sound | None) -> None:
         self._labels, self._draft = job.labels, job.draft(path)
         self._colours = {t: PALETTE[place % len(PALETTE)] for place, t in enumerate(job.labels)}
-        self._film = VideoWriter(self._draft.aside, job.facts.fps, sound=sound, threads=cores())
+        self._film = VideoWriter(self._draft.aside, job.facts.fps, sound=sound, quick=True)
         self._encoding = Background()
         self._open = ExitStack()
         self._open.callback(self._film.close)

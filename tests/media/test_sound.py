@@ -61,7 +61,7 @@ def test_a_stream_keeps_its_sound_too(scene, tmp_path):
 
 
 def check_copy(source, start, path):
-    with VideoWriter(path, source.facts.fps, sound=source.sound()) as writer:
+    with VideoWriter(path, source.facts.fps, sound=source.sound(), quick=True) as writer:
         for frame in source.frames(start):
             writer.write(frame.image, frame.seconds)
     times = (np.array(STAMPS[start:]) - STAMPS[start]) / 10
