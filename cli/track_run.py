@@ -36,7 +36,7 @@ def track(args: argparse.Namespace) -> None:
         tracker = tracker_options.tracker(args)
         source = opening.result()
     prompts, start = _prompts(args, source, from_files)
-    _check_prompts(args, source, prompts)
+    _check_prompts(args, source, prompts, start)
 
     with _outputs(args, source, prompts) as outputs, messages.Progress(args, source) as progress:
         if args.backward:
@@ -51,15 +51,7 @@ def track(args: argparse.Namespace) -> None:
             for step in steps:
                 outputs.write(step)
                 progress.forwards(start, step.index)
-        if outputs.span is None:
-            raise InputError(f"--end is {describe(args.end)}, before the start at frame {start}.")
-        if source.live and args.end is None:
-            options.say(f"The stream from {source.name} has ended.")
-        if args.end is None and outputs.span[1] < max(prompts.rows):
-            raise InputError(
-                f"{source.name} ends at frame {outputs.span[1]}, but there is a box for frame"
-                f" {max(prompts.rows)}."
-            )
+        _check_reached(args, source, prompts, start, outputs.span)
 
 
 def _check_options(args: argparse.Namespace, address: Address | None) -> None:
@@ -127,12 +119,29 @@ def _prompts(
     return Prompts.in_frame(index, boxes, labels), 0 if args.backward else index
 
 
-def _check_prompts(args: argparse.Namespace, source: Source, prompts: Prompts) -> None:
+def _check_prompts(args: argparse.Namespace, source: Source, prompts: Prompts, start: int) -> None:
     prompts.check(source.facts.size)
-    last = max(prompts.rows)
-    if isinstance(source, Video) and last >= (source.facts.frames or math.inf) and args.end is None:
+    last = max(start, *prompts.rows) if args.end is None else start
+    if isinstance(source, Video) and last >= (source.facts.frames or math.inf):
         source.frame_at(last)  # the count is an estimate; this refuses a frame that is not there
     messages.say_guesses(prompts)
+
+
+def _check_reached(
+    args: argparse.Namespace,
+    source: Source,
+    prompts: Prompts,
+    start: int,
+    span: tuple[int, int] | None,
+) -> None:
+    """Refuse what only reading to the end could show to be wrong."""
+    if args.end is not None:
+        if span is None:
+            raise InputError(f"--end is {describe(args.end)}, before the start at frame {start}.")
+    elif span is None or span[1] < max(prompts.rows):
+        raise InputError(f"{source.name} does not reach frame {max(start, *prompts.rows)}.")
+    elif source.live:
+        options.say(f"The stream from {source.name} has ended.")
 
 
 @contextmanager

@@ -63,6 +63,8 @@ def follow_both_ways(
 ) -> Generator[Step, None, None]:
     """As `follow`, with each target also tracked from its first box back to `start`.
 
+    A row without a box ends a target in this direction too.
+
     Args:
         tracker, video, prompts, start, end: As for `follow`.
         pictures: Whether every step needs its image. If not, fewer frames are decoded twice.
@@ -83,6 +85,7 @@ def follow_both_ways(
         try:
             with closing(read_ahead(video.frames_backwards(last, start), _FRAMES_AHEAD)) as frames:
                 for index, seconds, image in frames:
+                    targets.stop(prompts.stops(index))
                     spool.write(index, seconds, targets.update(image))
                     targets.start(image, firsts.get(index, []))
                     reached = index

@@ -27,6 +27,7 @@ class Prompts:
         targets = sorted({target for rows in rows.values() for target in rows}, key=_by_number)
         self.labels = {target: labels.get(target, "") for target in targets}
         """Every target in order, with its label or an empty one."""
+        self._places = {target: place for place, target in enumerate(targets)}
 
     @classmethod
     def in_frame(cls, index: int, boxes: Sequence[Box], labels: Sequence[str] = ()) -> Self:
@@ -68,7 +69,7 @@ class Prompts:
     def merged(self, index: int, tracked: Mapping[str, Row]) -> list[Row]:
         """The rows of a frame, in order: the user's where there are any, else the tracker's."""
         rows = {**tracked, **self.rows.get(index, {})}
-        return [rows[target] for target in self.labels if target in rows]
+        return [rows[target] for target in sorted(rows, key=self._places.__getitem__)]
 
     def check(self, size: Size) -> None:
         """Refuse now any box that could not be tracked from in frames of this size."""

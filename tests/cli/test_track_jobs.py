@@ -219,6 +219,7 @@ def test_the_render_shows_labels(track):
         ("clip.mp4 --boxes missing.csv", "missing.csv"),
         ("clip.mp4 --boxes far.csv --out t.csv", "Target a in frame 20"),
         ("clip.mp4 --boxes late.csv --out t.csv", "frames 0 to 23"),
+        ("clip.mp4 --boxes labelled.csv --start 24", "frames 0 to 23"),
         ("- --box 9,9,9,9 --backward", "read only once"),
         ("gopher://127.0.0.1/a.mp4 --box 9,9,9,9", "only http"),
     ],

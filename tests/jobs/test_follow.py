@@ -94,6 +94,13 @@ def test_each_target_is_also_tracked_back_from_its_first_box(video, pictures, st
     assert not pictures or [step.image[0, 0, 0] for step in steps] == list(wanted)
 
 
+def test_a_row_without_a_box_ends_the_way_back_too(video):
+    steps = follow_both_ways(
+        ManyTargets(Counting()), video, prompts(a={3: GONE, 5: 30}), 0, 6, pictures=False
+    )
+    assert paths(steps) == {"a": {3: GONE, 4: 29, 5: 30, 6: 31}}
+
+
 def test_an_interrupted_backward_pass_gives_up_what_it_has(video):
     tracker, steps = ManyTargets(Counting(interrupt_at=2)), []
     with pytest.raises(KeyboardInterrupt):
