@@ -7,6 +7,9 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from ultracker.flows import assignments
+from ultracker.model.errors import InputError
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -38,14 +41,10 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def assignment(text: str) -> tuple[str, Any]:
-    """`KEY=VALUE`, where VALUE is JSON (3, true, null, [1, 2]) or else plain text."""
-    key, equals, value = text.partition("=")
-    if not equals or not key.strip():
-        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, got {text!r}")
     try:
-        return key.strip(), json.loads(value)
-    except ValueError:
-        return key.strip(), value.strip()
+        return assignments.assignment(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def print_json(summary: Mapping[str, Any]) -> None:

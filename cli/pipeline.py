@@ -51,8 +51,13 @@ def running_flows(store: str | None, *, own_prefect: bool = False) -> Iterator[N
     ):
         from httpx import HTTPError
 
+        from ultracker.tasks.submit import Stopped
+
         try:
             yield
+        except Stopped as stop:
+            options.say(f"ultracker: {stop} The same command goes on from there.")
+            raise KeyboardInterrupt from None
         except HTTPError as error:
             free = shutil.disk_usage(opened.root).free
             cause = f"the disk that holds {opened.root} is full" if free < 1e7 else repr(error)

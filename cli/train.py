@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--recipe", help="paper, plus (default) or traca")
     parser.add_argument("--seed", type=int, metavar="N", help="default: 0")
     parser.add_argument("--eval", metavar="DATASET", help="score the weights on this data set")
-    parser.add_argument("--init", metavar="WEIGHTS", help="start from these weights")
+    parser.add_argument("--init", metavar="WEIGHTS", help="go on from this file, or from bundled")
     parser.add_argument("--rerun", metavar="STAGE[:ROUND]", help="compute this even if stored")
     parser.add_argument("--until", metavar="STAGE", help="stop after this stage")
     parser.add_argument("--out", metavar="FILE", help="copy the weights here")
@@ -65,6 +65,8 @@ def describe(summary: dict[str, Any]) -> str:
     }
     if scores := summary.get("rendered"):
         lines["Rendered clips"] = "AUC " + ", ".join(f"{v:.1f} {k}" for k, v in scores.items())
+    if verdict := summary.get("verdict"):
+        lines["Verdict"] = verdict
     if scores := summary.get("evaluation"):
         lines["Evaluation"] = scores["headline"]
         lines["Results"] = scores["folder"]

@@ -11,6 +11,7 @@ from prefect.types.entrypoint import EntrypointType
 
 from ultracker.flows.ablate import ablate
 from ultracker.flows.evaluate import evaluate
+from ultracker.flows.round import one_round
 from ultracker.flows.train import train
 
 
@@ -32,6 +33,7 @@ def deployments(store: Path, movies: Path) -> list[RunnerDeployment]:
         ),
         deploy(train, "movie", "Any movie, with the default recipe: pass -p movie=PATH."),
         deploy(train, "traca", "Any movie, with TRACA: pass -p movie=PATH.", recipe="traca"),
+        deploy(one_round, "round", "One round, from stored artifacts. A full run then finds it."),
         deploy(evaluate, "dataset", "Scores weights: pass -p dataset=PATH -p weights=FILE."),
         deploy(ablate, "tables", "The paper's tables: pass -p movie=PATH -p eval=DATASET."),
     ]

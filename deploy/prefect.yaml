@@ -17,6 +17,12 @@ deployments:
     work_pool: { name: ultracker-gpu }
 
   - name: gpu
+    description: One round, from stored artifacts. A full run with its settings then finds it.
+    entrypoint: ultracker.flows.round.one_round
+    parameters: { effort: full, device: cuda }
+    work_pool: { name: ultracker-gpu }
+
+  - name: gpu
     description: Scores weights. Pass -p dataset=PATH -p weights=FILE.
     entrypoint: ultracker.flows.evaluate.evaluate
     parameters: { device: cuda }

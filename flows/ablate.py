@@ -10,29 +10,32 @@ from prefect import flow
 
 from ultracker.flows import publish
 from ultracker.flows.markdown import literal, table
+from ultracker.flows.naming import as_name
+from ultracker.flows.parameters import Changes, Effort, RecipeName, as_changes, naming_parameters
 from ultracker.flows.request import Request
-from ultracker.flows.runs import recorded, say
+from ultracker.flows.runs import recorded
 from ultracker.flows.train import train
 from ultracker.flows.variants import Row, plan_rows
 from ultracker.model.errors import InputError
 from ultracker.storage.layout import Store
-from ultracker.tasks.run import Run
+from ultracker.tasks.run import Run, say
 from ultracker.tasks.submit import spread
 
 METRICS = ("auc", "precision")
 
 
 @flow(name="ul-ablate", persist_result=False)
+@naming_parameters()
 def ablate(
     movie: str | list[str],
     eval: str,
-    recipe: str = "paper",
-    effort: str = "standard",
+    recipe: RecipeName = "paper",
+    effort: Effort = "standard",
     seeds: int = 5,
     first_seed: int = 0,
     variants: list[str] | None = None,
     benchmarks: list[str] | None = None,
-    set: dict[str, Any] | None = None,
+    set: Changes = None,
     store: str | None = None,
     device: str | None = None,
     dask: str | None = None,
@@ -42,13 +45,13 @@ def ablate(
     Args:
         movie: The variants learn from the first. Each further one adds a row of the full method.
         eval: The labelled data set to score on.
-        recipe: paper, plus or traca.
-        effort: smoke, standard or full.
+        recipe: The method.
+        effort: Its scale.
         seeds: How many times each row is trained.
         first_seed: The seeds count up from this.
         variants: Which variants to run. By default, all.
         benchmarks: For traca, data sets to compare contexts with, beside `eval` and the movies.
-        set: Settings changed in every row.
+        set: Settings changed in every row, such as training.steps=100.
         store: The store's folder.
         device: cpu, cuda or cuda:N. By default, CUDA when present.
         dask: The address of a Dask scheduler, whose workers then each take whole runs.
@@ -58,12 +61,12 @@ def ablate(
     opened = Store.open(store)
     movies = [movie] if isinstance(movie, str) else movie
     base = Request(
-        [str(Path(name).expanduser().absolute()) for name in movies],
+        movies,
         recipe,
         effort,
         first_seed,
-        set or {},
-        str(Path(eval).absolute()),
+        as_changes(set),
+        eval,
         store=str(opened.root),
         device=device,
         dask=dask,
@@ -75,25 +78,26 @@ def ablate(
         for offset in range(seeds)
         for row in rows
     ]
-    with recorded(opened, f"Ablations, {recipe}, {effort}") as record:
-        run = Run(record)
-        progress = publish.Progress(run)
-
-        def advance(done: int, total: int) -> None:
-            progress.update(done / total, f"{done} of {total} runs")
-
+    with recorded(opened, f"Ablations on {base.title}") as live:
+        labels = [f"run {number} of {len(trials)}" for number in range(1, len(trials) + 1)]
+        live.progress.expect(dict.fromkeys(labels, 1))
         if dask:
-            results = spread(dask, _train_and_score, trials, advance)
+            results = spread(
+                dask,
+                _train_and_score,
+                trials,
+                lambda n, _: live.progress.progress(labels[n - 1], 1),
+            )
         else:
             results = []
-            for trial in trials:
+            for label, trial in zip(labels, trials, strict=True):
+                live.progress.progress(label, 0)
                 results.append(_train_and_score(*trial))
-                advance(len(results), len(trials))
         if all("error" in result for result in results):
             raise InputError(results[0]["error"])
         summaries = [_summarise(row, results[at :: len(rows)]) for at, row in enumerate(rows)]
         text = as_markdown(summaries, base.method.published_on)
-        publish.page(run, "ablations", text)
+        publish.page("ablations", "Each variant's mean scores, and their deviations.", text)
         summary: dict[str, Any] = {
             "recipe": recipe,
             "effort": effort,
@@ -104,7 +108,7 @@ def ablate(
             weights = Path(next(result["weights"] for result in results if "error" not in result))
             datasets = [eval, *(benchmarks or ())]
             compare = import_module(f"ultracker.flows.{study}").compare
-            found = compare(replace(run, device=device), base, weights, datasets)
+            found = compare(Run(live.record, device), base, weights, datasets)
             summary |= {study: found, "table": f"{text}\n\n{found.pop('table')}"}
         return summary
 
@@ -127,13 +131,14 @@ def as_markdown(rows: list[dict[str, Any]], benchmark: str) -> str:
 
 def _train_and_score(variant: str, request: Request) -> dict[str, Any]:
     """A variant may well diverge or find no pairs. That is a result, and the others go on."""
+    name = f"{variant} on {request.movies[0].name}, seed {request.seed}"
     try:
-        summary = train(**asdict(request), check=False)
+        summary = train.with_options(flow_run_name=as_name(name))(**asdict(request), check=False)
     except InputError as error:
-        say(f"{variant} on {request.title} failed: {error}")
+        say(f"{name} failed: {error}")
         return {"seed": request.seed, "error": str(error)}
     scores = {name: summary["evaluation"][name] for name in METRICS}
-    say(f"{variant} on {request.title}: AUC {scores['auc']:.2f}")
+    say(f"{name}: AUC {scores['auc']:.2f}")
     return {"seed": request.seed, **scores, "weights": summary["weights"]}
 
 

@@ -10,8 +10,11 @@ import numpy as np
 from ultracker.flows import publish
 from ultracker.flows.evaluate import identify_dataset
 from ultracker.flows.markdown import literal, table
+from ultracker.flows.paths import whole_path
+from ultracker.flows.plan import Plan
+from ultracker.flows.preparing import plan_films, plan_proposals
 from ultracker.flows.request import Request
-from ultracker.flows.train import prepare
+from ultracker.storage.artifacts import Artifact
 from ultracker.storage.sources import identify
 from ultracker.tasks.contexts import dataset_histogram, film_histogram
 from ultracker.tasks.run import Run
@@ -20,15 +23,19 @@ from ultracker.tasks.run import Run
 def compare(run: Run, request: Request, weights: Path, benchmarks: Sequence[str]) -> dict[str, Any]:
     """Each film's and benchmark's histogram of chosen experts, and their correlations."""
     trained = identify(run.store, weights)
-    histograms = []
+    histograms: list[Artifact] = []
     for movie in request.movie:
-        alone = replace(request, movie=[movie])
-        sources = [identify(run.store, path) for path in alone.movies]
-        material = prepare(run, alone, sources, {}, publish.Progress(replace(run, dry=True)))
-        assert material is not None
-        histograms.append(film_histogram(run, weights=trained, material=material))
+        alone, plan = (
+            replace(request, movie=[movie]),
+            Plan(run, [*request.stages, "histogram"], quiet=True),
+        )
+        films = plan_films(plan, alone, [identify(run.store, path) for path in alone.movies])
+        plan.carry_out()
+        material = plan_proposals(plan, alone, films)
+        histograms.append(plan.add(film_histogram, weights=trained, material=material))
+        plan.carry_out()
     for benchmark in benchmarks:
-        dataset = identify_dataset(run.store, Path(benchmark))
+        dataset = identify_dataset(run.store, whole_path(benchmark))
         histograms.append(dataset_histogram(run, weights=trained, dataset=dataset))
 
     names = [Path(name).name for name in (*request.movie, *benchmarks)]
@@ -44,5 +51,7 @@ def compare(run: Run, request: Request, weights: Path, benchmarks: Sequence[str]
         for name, row in zip(shown, matrix, strict=True)
     )
     text = table(["Correlation of contexts", *shown], rows)
-    publish.page(run, "contexts", text)
+    publish.page(
+        "contexts", "How alike the films and benchmarks are in the experts they call on.", text
+    )
     return {"names": names, "histograms": counts, "correlations": matrix, "table": text}

@@ -3,7 +3,6 @@
 from ultracker.flows.request import Request
 from ultracker.media.video import probe
 from ultracker.media.workers import cores
-from ultracker.tasks.run import NotStored
 
 DECODED_PIXELS = 150e6  # a second, on each core
 FRAME_SECONDS = 0.003  # to store a frame, on one core
@@ -11,26 +10,22 @@ PROPOSAL_SECONDS = 0.25  # for a frame of 256 pixels, on one core
 SHOT_SECONDS = 5  # the length of a typical shot
 
 
-def seconds_left(request: Request, gap: NotStored, device: str) -> float:
-    """From the first gap in the store on."""
-    settings = request.settings
-    videos = [probe(path, allow_truncated=True) for path in request.movies]
-    shots = max(1, round(sum(video.seconds or 0 for video in videos) / SHOT_SECONDS))
-    decoding = sum(
-        (video.frames or 0) * (video.width * video.height / DECODED_PIXELS + FRAME_SECONDS)
-        for video in videos
-    )
+def stage_seconds(request: Request, shots: int | None, device: str) -> dict[str, float]:
+    """For the whole of each long stage. Until the `shots` are counted, they are guessed."""
+    settings, costs = request.settings, {}
+    if shots is None:
+        videos = [probe(path, allow_truncated=True) for path in request.movies]
+        shots = max(1, round(sum(video.seconds or 0 for video in videos) / SHOT_SECONDS))
+        decoding = sum(
+            (video.frames or 0) * (video.width * video.height / DECODED_PIXELS + FRAME_SECONDS)
+            for video in videos
+        )
+        costs["decode"] = decoding / cores()
     searching = PROPOSAL_SECONDS * (settings.proposals.size / 256) ** 2
-    costs = {
-        "decode": decoding / cores(),
-        "proposals": settings.schedule.pool_size(shots) * searching / cores(),
-    }
+    costs["proposals"] = settings.schedule.pool_size(shots) * searching / cores()
     speed = cores() ** 0.8 if device == "cpu" else 1
     learning = request.method.seconds(settings, shots=shots, device=device)
-    costs |= {stage: cost / speed for stage, cost in learning.items()}
-    first = {"initial": "mine", "train": "mine", "pictures": "shots"}.get(gap.stage, gap.stage)
-    left = request.stages[request.stages.index(first) :] if first in request.stages else ()
-    return sum(costs.get(stage, 0) for stage in left if request.reaches(stage))
+    return costs | {stage: cost / speed for stage, cost in learning.items()}
 
 
 def in_words(seconds: float) -> str:

@@ -1,17 +1,11 @@
-"""What a run shows in the Prefect UI. Flows publish, because a cached task does not run."""
+"""The pages of a run's Artifacts tab. Flows publish them, because a cached task does not run."""
 
-from collections.abc import Sequence
-from typing import cast
-from uuid import UUID
+from collections.abc import Mapping, Sequence
 
-from prefect.artifacts import (
-    create_markdown_artifact,
-    create_progress_artifact,
-    update_progress_artifact,
-)
-
+from ultracker.flows.cards import Cards
 from ultracker.flows.markdown import literal, pictures, table
-from ultracker.storage.artifacts import Artifact, folder_of
+from ultracker.flows.plan import Plan
+from ultracker.storage.artifacts import MANIFEST, Artifact, folder_of
 from ultracker.storage.sources import Source
 from ultracker.storage.tables import read_table
 from ultracker.tasks import pictures as draw
@@ -20,25 +14,15 @@ from ultracker.tasks.material import Material
 from ultracker.tasks.run import Run
 
 FILMS_DRAWN = 4
+FILES_LISTED = 3
 
 
-def page(run: Run, key: str, *paragraphs: str) -> None:
-    if not run.dry:
-        create_markdown_artifact("\n\n".join(paragraphs), key)
+def page(key: str, description: str, *paragraphs: str) -> None:
+    """`description` is one plain sentence, for the page's card. The rest is Markdown."""
+    Cards().add("markdown", key, description, "\n\n".join(paragraphs))
 
 
-class Progress:
-    """The run's bar in the UI."""
-
-    def __init__(self, run: Run) -> None:
-        self._id = None if run.dry else cast(UUID, create_progress_artifact(0, "progress"))
-
-    def update(self, share: float, description: str) -> None:
-        if self._id:
-            update_progress_artifact(self._id, 100 * share, description)
-
-
-def movies(run: Run, sources: Sequence[Source], films: Sequence[Artifact]) -> None:
+def movies(sources: Sequence[Source], films: Sequence[Artifact]) -> None:
     rows = []
     for source, film in zip(sources, films, strict=True):
         video = film.facts["video"]
@@ -49,7 +33,9 @@ def movies(run: Run, sources: Sequence[Source], films: Sequence[Artifact]) -> No
         ]
         name = literal(source.path.name)
         rows.append([name, film.facts["frames"], video["fps"], ", ".join(kind), *sizes])
-    page(run, "movie", table(["Movie", "Frames", "fps", "Format", "Size", "Stored size"], rows))
+    header = ["Movie", "Frames", "fps", "Format", "Size", "Stored size"]
+    frames = sum(film.facts["frames"] for film in films)
+    page("movie", f"What was decoded: {frames:,} frames.", table(header, rows))
 
 
 def shots(
@@ -68,53 +54,98 @@ def shots(
             + (f" ({reasons})." if reasons else ".")
         )
         if index < FILMS_DRAWN:
-            drawn = draw.draw_shots(run, film=film, shots=each, cut_below=cut_below)
+            drawn = draw.draw_shots.quietly(run, film=film, shots=each, cut_below=cut_below)
             paragraphs.append(pictures(drawn.folder))
-    page(run, "shots", *paragraphs)
+    count = sum(each.facts["shots"] for each in found)
+    page("shots", f"The cuts between {count:,} shots, and the frames dropped.", *paragraphs)
 
 
 def proposals(run: Run, material: Material) -> None:
-    text = "**{proposals} proposals** on {frames} frames. Each frame shows its best twelve."
-    drawn = draw.draw_proposals(run, material=material)
-    page(run, "proposals", text.format(**material.proposals.facts), pictures(drawn.folder))
-
-
-def pairs(run: Run, films: list[Artifact], mined: Artifact) -> None:
-    text = (
-        "**{kept} pairs kept** of {tracked} proposals tracked. Each first frame is above its"
-        " second. Green boxes are trained on. Red ones were rejected, and yellow shows where they"
-        " came back to."
+    counts = "{proposals:,} regions to track, on {frames:,} frames.".format(
+        **material.proposals.facts
     )
-    drawn = draw.draw_pairs(run, films=films, pairs=mined)
-    page(run, "pairs", text.format(**mined.facts), pictures(drawn.folder))
+    drawn = draw.draw_proposals.quietly(run, material=material)
+    page("proposals", counts, "Each frame here shows its best five.", pictures(drawn.folder))
 
 
-def training(run: Run, mined: list[Artifact], checkpoints: list[Artifact]) -> None:
-    header = ["Round", "Kept", "Rejected", "Median motion", "Steps", "Mean loss"]
+def pairs(run: Run, films: list[Artifact], rounds: Mapping[int, Artifact]) -> None:
+    """Each of the numbered `rounds` has a row, and the first and the last a picture."""
+    columns = "tracked", "kept", "spare", "rejected"
     rows = [
-        [
-            number,
-            found.facts["kept"],
-            f"{found.facts['rejected_share']:.1%}",
-            f"{found.facts['median_motion']:.1%} of the box",
-            trained.facts["steps"],
-            trained.facts["loss"],
-        ]
-        for number, (found, trained) in enumerate(zip(mined, checkpoints, strict=True), 1)
+        [number, *(each.facts[name] for name in columns), f"{each.facts['median_motion']:.1%}"]
+        for number, each in rounds.items()
     ]
-    drawn = draw.draw_curves(run, pairs=mined, checkpoints=checkpoints)
-    page(run, "loss", pictures(drawn.folder), table(header, rows))
+    least = rounds[max(rounds)].facts["min_score"]
+    test = (
+        "With the forward-backward test off, none is **rejected**."
+        if least is None
+        else f"It is **rejected** if it comes back with an IoU of {least:g} or less."
+    )
+    paragraphs = [
+        f"Each proposal is tracked to a later frame and back. {test} Of the others, some are"
+        " **kept** to train on. The rest are **spare**: they overlap a kept one, or their frame"
+        " has enough. Motion is the kept boxes' median, as a share of their size.",
+        table(["Round", *map(str.capitalize, columns), "Motion"], rows),
+    ]
+    for number in sorted({min(rounds), max(rounds)}):
+        drawn = draw.draw_pairs.quietly(run, films=films, pairs=rounds[number])
+        paragraphs += [f"**Round {number}**", pictures(drawn.folder)]
+    kept, tracked = (sum(each.facts[n] for each in rounds.values()) for n in ("kept", "tracked"))
+    page("pairs", f"What mining found: {kept:,} pairs kept of {tracked:,} tracked.", *paragraphs)
 
 
-def scores(run: Run, key: str, report: Artifact, introduction: str) -> None:
+def loss(run: Run, checkpoints: Sequence[Artifact], key: str = "loss") -> None:
+    """One checkpoint a round, each with a table of losses, and the facts `steps` and `loss`."""
+    steps = sum(each.facts["steps"] for each in checkpoints)
+    if not steps:
+        page(key, "There is no loss.", "No training steps were taken.")
+        return
+    rows = [[n, each.facts["steps"], each.facts["loss"]] for n, each in enumerate(checkpoints, 1)]
+    page(
+        key,
+        f"The loss over {steps:,} training steps.",
+        pictures(draw.draw_losses.quietly(run, checkpoints=list(checkpoints)).folder),
+        table(["Round", "Steps", "Mean loss"], rows),
+        "Each round has pairs of its own, so a higher loss may only mean harder pairs.",
+    )
+
+
+def rendered_clips(after: Artifact, before: Artifact | None) -> None:
+    columns = read_table(after.folder / SCORES)
+    shown = {"Clip": columns["name"], "Frames": columns["frames"]}
+    if before:
+        shown["AUC before training"] = read_table(before.folder / SCORES)["auc"]
+    shown |= {"AUC": columns["auc"], "Precision": columns["precision"]}
+    page(
+        "rendered-clips",
+        f"The trained tracker on rendered clips: {after.facts['headline']}.",
+        table(list(shown), zip(*(column.tolist() for column in shown.values()), strict=True)),
+        pictures(after.folder),
+    )
+
+
+def evaluation(report: Artifact, dataset: Source) -> None:
     columns = read_table(report.folder / SCORES)
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    by_target = table(list(columns), ([literal(name), *rest] for name, *rest in rows))
-    headline = f"{introduction}: **{report.facts['headline']}**"
-    page(run, key, headline, pictures(report.folder), by_target)
+    page(
+        "evaluation",
+        f"Scores on your data set: {report.facts['headline']}.",
+        f"On {literal(dataset.path.name)}. The result files are in {literal(report.folder)}.",
+        pictures(report.folder),
+        table(list(columns), ([literal(name), *rest] for name, *rest in rows)),
+    )
 
 
-def files(run: Run) -> None:
-    names = dict.fromkeys(run.record.pinned())
-    rows = [[name.partition("/")[0], literal(folder_of(run.store, name))] for name in names]
-    page(run, "files", table(["Stage", "Folder"], rows))
+def files(plan: Plan) -> None:
+    def contents(artifact: Artifact) -> str:
+        names = sorted(path.name for path in artifact.folder.glob("*") if path.name != MANIFEST)
+        return ", ".join(map(literal, names[:FILES_LISTED])) + ", ..." * (len(names) > FILES_LISTED)
+
+    rows = ([step.label, f"{literal(step.name)}: {contents(step)}"] for step in plan.steps)
+    page(
+        "files",
+        "Where each task's output is.",
+        f"These folders are in {literal(folder_of(plan.run.store, ''))}."
+        " `ul-round` takes their names as its parameters.",
+        table(["Task", "Folder and files"], rows),
+    )

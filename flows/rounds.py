@@ -1,129 +1,104 @@
-"""How the `paper` and `plus` recipes learn: rounds of mining and training, then the export."""
+"""How a `RoundsMethod` learns: rounds of mining and training, then the export."""
 
-from dataclasses import dataclass, replace
-from typing import Any
-
-from prefect import flow
+from dataclasses import dataclass
 
 from ultracker.flows import publish
-from ultracker.flows.request import Request
-from ultracker.flows.runs import say
-from ultracker.model.errors import InputError
+from ultracker.flows.learning import Learned, TrainingInputs
+from ultracker.flows.plan import Plan, Step
+from ultracker.flows.round import Round, RoundKind, plan_rounds
 from ultracker.storage.artifacts import Artifact
-from ultracker.storage.sources import Source
-from ultracker.tasks.export import export_weights, untrained_weights
+from ultracker.tasks.export import export_initial, export_weights
 from ultracker.tasks.initial import initialise
-from ultracker.tasks.material import Material
 from ultracker.tasks.mine import mine_pairs
-from ultracker.tasks.run import NotStored, Run
+from ultracker.tasks.run import say
 from ultracker.tasks.train import train_network
 
 
 @dataclass(frozen=True)
-class TrainingInputs:
-    """What a recipe is given once the shared stages are done."""
-
-    request: Request
-    material: Material
-    shots: int
-    init: Source | None
-    provenance: dict[str, Any]
-    progress: publish.Progress
+class Trained:
+    initial: Step
+    """The checkpoint that the first round started from."""
+    pairs: list[Step]
+    """Each round's."""
+    checkpoint: Step
+    """The last round's."""
 
 
-@dataclass(frozen=True)
-class Learned:
-    """Artifacts that each hold a weights file."""
-
-    weights: Artifact
-    untrained: Artifact | None
+def learn(plan: Plan, inputs: TrainingInputs) -> Learned:
+    trained = plan_training(plan, inputs)
+    return plan_export(plan, inputs, trained.checkpoint, trained.initial)
 
 
-def learn(run: Run, inputs: TrainingInputs) -> Learned | None:
-    """None if the request stops before `export`."""
+def plan_training(plan: Plan, inputs: TrainingInputs) -> Trained:
+    """All the rounds of mining and training, and their pages."""
     request, settings = inputs.request, inputs.request.settings
-    count = settings.round_count(inputs.shots)
-    if int((run.rerun or "").partition(":")[2] or 0) > count:
-        raise InputError(f"--rerun got {run.rerun!r}, but this run has rounds 1 to {count}.")
-    initial = initialise(run, network=settings.network, seed=request.seed, init=inputs.init)
-    mined: list[Artifact] = []
-    checkpoints = [initial]
-    for number in range(1, count + 1):
-        miner = checkpoints[-1] if settings.mining.incremental else initial
-        pairs, trained = run_round(
-            Round(replace(run, round=number), inputs, miner, checkpoints[-1])
-        )
-        mined.append(pairs)
-        if trained is None:
-            break
-        checkpoints.append(trained)
-        inputs.progress.update(0.2 + 0.7 * number / count, f"round {number} of {count}")
-    publish.pairs(run, inputs.material.films, mined[-1])
-    if request.reaches("train"):
-        publish.training(run, mined, checkpoints[1:])
-    if not request.reaches("export"):
-        return None
-    common = {"method": request.method, "network": settings.network, "tracker": settings.tracker}
+    initial = plan.add(initialise, network=settings.network, seed=request.seed, init=inputs.init)
+    rounds = plan_rounds(
+        plan,
+        request,
+        inputs.material,
+        kind="train",
+        count=settings.round_count(inputs.shots),
+        start=initial,
+        given=[] if settings.mining.incremental else [initial],
+    )
+    pairs, checkpoints = map(list, zip(*rounds, strict=True))
+    mined = {number: each for number, each in enumerate(pairs, 1) if each.planned}
+    plan.then(publish.pairs, plan.run, inputs.material.films, mined)
+    plan.then(publish.loss, plan.run, checkpoints)
+    return Trained(initial, pairs, checkpoints[-1])
+
+
+def plan_export(
+    plan: Plan, inputs: TrainingInputs, checkpoint: Artifact, initial: Artifact
+) -> Learned:
+    """Both checkpoints as weights files, so that they can be compared."""
+    method, settings = inputs.request.method, inputs.request.settings
+    common = {"method": method, "network": settings.network, "tracker": settings.tracker}
+    weights = plan.add(
+        export_weights, checkpoint=checkpoint, provenance=inputs.provenance, **common
+    )
     return Learned(
-        export_weights(run, checkpoint=checkpoints[-1], provenance=inputs.provenance, **common),
-        untrained_weights(run, checkpoint=initial, **common),
+        weights, plan.add(export_initial, checkpoint=initial, **common) if inputs.compare else None
     )
 
 
-@dataclass(frozen=True)
-class Round:
-    run: Run
-    inputs: TrainingInputs
-    miner: Artifact
-    checkpoint: Artifact
-
-    def mine_and_train(self) -> tuple[Artifact, Artifact | None]:
-        request, material = self.inputs.request, self.inputs.material
-        assert self.run.round is not None
-        index, count = self.run.round - 1, request.settings.round_count(self.inputs.shots)
-        pairs = mine_pairs(
-            self.run,
-            network=request.settings.network,
-            checkpoint=self.miner,
-            material=material,
-            settings=request.settings.mining,
-            seed=request.seed,
-            round_index=index,
-        )
-        if not request.reaches("train"):
-            return pairs, None
-        if not self.run.dry:
-            publish.pairs(self.run, material.films, pairs)
-        trained = train_network(
-            self.run,
-            network=request.settings.network,
-            checkpoint=self.checkpoint,
-            pairs=pairs,
-            films=material.films,
-            settings=request.settings.training,
-            seed=request.seed,
-            round_index=index,
-            round_count=count,
-        )
-        if not self.run.dry:
-            say(
-                f"Round {index + 1} of {count}: kept {pairs.facts['kept']} of"
-                f" {pairs.facts['tracked']} pairs, {pairs.facts['rejected_share']:.0%} rejected,"
-                f" loss {trained.facts['loss'] or 0:.4g}"
-            )
-        return pairs, trained
+def mine_and_train(plan: Plan, this: Round) -> tuple[Step, Step]:
+    settings, schedule = this.request.settings, this.request.settings.schedule
+    common = {
+        "network": settings.network,
+        "seed": this.request.seed,
+        "round_index": this.number - 1,
+    }
+    pairs = plan.add(
+        mine_pairs,
+        checkpoint=this.given[0] if this.given else this.checkpoint,
+        material=this.material,
+        settings=settings.mining,
+        rounds_per_epoch=None if schedule.rounds else max(1, this.count // schedule.epochs),
+        **common,
+    )
+    plan.then(publish.pairs, plan.run, this.material.films, {this.number: pairs})
+    trained = plan.add(
+        train_network,
+        checkpoint=this.checkpoint,
+        pairs=pairs,
+        films=this.material.films,
+        settings=settings.training,
+        round_count=this.count,
+        **common,
+    )
+    plan.then(_say_outcome, this, pairs, trained)
+    return pairs, trained
 
 
-def run_round(this: Round) -> tuple[Artifact, Artifact | None]:
-    """Each round is its own flow run. That costs half a second, so a stored round starts none."""
-    try:
-        return replace(this, run=replace(this.run, dry=True)).mine_and_train()
-    except NotStored:
-        if this.run.dry:
-            raise
+def _say_outcome(this: Round, pairs: Artifact, trained: Artifact) -> None:
+    counts = "of {tracked} pairs, {kept} kept, {spare} spare, {rejected} rejected"
+    steps = "{steps} steps, mean loss {loss:.4g}" if trained.facts["steps"] else "no steps"
+    say(
+        f"Round {this.number} of {this.count}: {counts.format(**pairs.facts)};"
+        f" {steps.format(**trained.facts)}"
+    )
 
-    @flow(name="ul-round", flow_run_name="round {number}", persist_result=False)
-    def mine_and_train(number: int | None) -> tuple[Artifact, Artifact | None]:
-        return this.mine_and_train()
 
-    return mine_and_train(this.run.round)
+ROUNDS: dict[str, RoundKind] = {"train": mine_and_train}

@@ -1,36 +1,82 @@
-"""The start and end of a flow's run in a store."""
+"""The start and end of a flow's run, in its store and in Prefect."""
 
 import os
-import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
 from uuid import UUID
 
-from prefect import get_client, get_run_logger
-from prefect.client.schemas.filters import FlowRunFilter
-from prefect.runtime import flow_run
+from httpx import HTTPError
+from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.objects import FlowRun, State
+from prefect.context import FlowRunContext
+from prefect.exceptions import ObjectNotFound, TerminationSignal
 from prefect.states import Crashed
 
+from ultracker.flows import stopping
+from ultracker.flows.cards import Cards
+from ultracker.flows.naming import as_name, is_made_up
+from ultracker.flows.progress import Progress
 from ultracker.storage.artifacts import reclaim_drafts
 from ultracker.storage.layout import Store
 from ultracker.storage.runs import RunRecord, all_runs
-from ultracker.tasks.run import current_listener
+from ultracker.tasks.run import watched_by
+from ultracker.tasks.submit import Stopped
 
 SERVED = "ULTRACKER_SERVED"  # set for the runs that `ultracker serve` starts
 
 
+@dataclass(frozen=True)
+class LiveRun:
+    """A flow run that this process is carrying out."""
+
+    flow_run: FlowRun
+    client: SyncPrefectClient
+    record: RunRecord
+    progress: Progress
+    nested: list["LiveRun"]
+    """The outermost run and its subflows that are now running, which all share this list."""
+
+    def stop_asked(self) -> Stopped | None:
+        runs = {each.flow_run.id for each in (self, *self.nested)}
+        return stopping.stop_asked(self.client, runs)
+
+
+current_run: ContextVar[LiveRun | None] = ContextVar("current_run", default=None)
+
+
 @contextmanager
-def recorded(store: Store, title: str) -> Iterator[RunRecord]:
-    """The current flow run's record, after clearing up what killed runs left."""
-    record = RunRecord(store, str(flow_run.id))
-    served = os.environ.pop(SERVED, None)
-    with record.running(title), _dying_with_parent() if served else nullcontext():
-        with get_client(sync_client=True) as client:
-            client.update_flow_run(UUID(record.id), name=re.sub(r"[^\w .,-]", "_", title))
+def recorded(store: Store, title: str) -> Iterator[LiveRun]:
+    """Makes the current flow run one of the store's, after clearing up what killed runs left."""
+    context, flow_run, client = _current()
+    record, outer = RunRecord(store, str(flow_run.id)), current_run.get()
+    again, served = record.path.exists(), os.environ.pop(SERVED, None)
+    made_up = is_made_up(flow_run.name)
+    with (
+        record.running(title if made_up else flow_run.name),
+        _dying_with_parent() if served else nullcontext(),
+    ):
+        if made_up:
+            client.set_flow_run_name(flow_run.id, as_name(title))
+        if again:
+            _start_afresh(context, flow_run, client)
         clear_up(store)
-        yield record
+        live = LiveRun(flow_run, client, record, Progress(), outer.nested if outer else [])
+        with _ending(live), _entered(live), nullcontext() if outer else _watching(live):
+            yield live
+
+
+@contextmanager
+def joining(parent: LiveRun) -> Iterator[LiveRun]:
+    """For a subflow whose work and progress count as its parent's."""
+    _, flow_run, client = _current()
+    live = LiveRun(flow_run, client, parent.record, parent.progress, parent.nested)
+    with _entered(live), live.progress.in_this_log_too():
+        yield live
 
 
 def clear_up(store: Store) -> None:
@@ -43,11 +89,69 @@ def clear_up(store: Store) -> None:
             record.update(reported=True)
 
 
-def say(message: str) -> None:
-    """To the run's log, and to the terminal if one is watching."""
-    get_run_logger().info("%s", message)
-    if listener := current_listener.get():
-        listener.say(message)
+def _current() -> tuple[FlowRunContext, FlowRun, SyncPrefectClient]:
+    context = FlowRunContext.get()
+    assert context and context.flow_run and isinstance(context.client, SyncPrefectClient)
+    return context, context.flow_run, context.client
+
+
+@contextmanager
+def _entered(live: LiveRun) -> Iterator[None]:
+    if task := live.flow_run.parent_task_run_id:  # which Prefect names by counting from 0
+        live.client.set_task_run_name(task, live.client.read_flow_run(live.flow_run.id).name)
+    token = current_run.set(live)
+    live.nested.append(live)
+    try:
+        with watched_by(live.progress):
+            yield
+    finally:
+        live.nested.pop()
+        current_run.reset(token)
+
+
+@contextmanager
+def _watching(live: LiveRun) -> Iterator[None]:
+    def poll() -> Stopped | None:
+        if stop := live.stop_asked():
+            return stop
+        for each in list(live.nested):
+            each.progress.publish()
+        return None
+
+    with stopping.polling(poll):
+        yield
+
+
+@contextmanager
+def _ending(live: LiveRun) -> Iterator[None]:
+    """Records how the block ends. Whatever fails in a stopped run, it was stopped."""
+    try:
+        yield
+    except BaseException as error:
+        stop = error if isinstance(error, Stopped) else None
+        with suppress(HTTPError, ObjectNotFound):  # the server may be what failed
+            stop = stop or live.stop_asked()
+            state = (
+                stop.how if stop else "failed" if isinstance(error, Exception) else "interrupted"
+            )
+            live.record.update(state=state)
+            if stop:
+                stopping.settle(live.client, live.flow_run, stop)
+            live.progress.end(state)
+        if stop and not isinstance(error, TerminationSignal):  # its sender awaits that very one
+            raise stop from None
+        raise
+    live.progress.end("completed")
+
+
+def _start_afresh(context: FlowRunContext, flow_run: FlowRun, client: SyncPrefectClient) -> None:
+    """For a retried or resumed run, which keeps its id."""
+    Cards().clear()
+    # Prefect counts subflows from 0 again, and would answer the first with the earlier first.
+    counts = context.task_run_dynamic_keys
+    for task in stopping.tasks_of(client, flow_run.id):
+        if task.dynamic_key.isdigit():
+            counts[task.task_key] = max(int(task.dynamic_key), int(counts.get(task.task_key, 0)))
 
 
 @contextmanager
@@ -71,11 +175,10 @@ def _dying_with_parent() -> Iterator[None]:
         exit_if_orphaned()  # a failure for want of the server is a kill too, for `clear_up`
 
 
-def _mark_crashed(run_id: UUID) -> None:
-    with get_client(sync_client=True) as client:
-        for field in ("id", "parent_flow_run_id"):
-            wanted = {field: {"any_": [run_id]}, "state": {"type": {"any_": ["RUNNING"]}}}
-            for found in client.read_flow_runs(
-                flow_run_filter=FlowRunFilter.model_validate(wanted)
-            ):
-                client.set_flow_run_state(found.id, Crashed(message="Killed."), force=True)
+def _mark_crashed(run: UUID) -> None:
+    killed: State[None] = Crashed(message="Killed.")
+    with get_client(sync_client=True) as client, suppress(ObjectNotFound):
+        state = client.read_flow_run(run).state
+        stopping.end_children(client, run, killed)
+        if state and (state.is_running() or state.is_cancelling()):
+            client.set_flow_run_state(run, killed, force=True)

@@ -1,10 +1,11 @@
 """How the `traca` recipe learns: features, a base auto-encoder, clusters, experts, a context."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
 from ultracker.flows import publish
+from ultracker.flows.learning import Learned, TrainingInputs
 from ultracker.flows.markdown import pictures, table
-from ultracker.flows.rounds import Learned, TrainingInputs
+from ultracker.flows.plan import Plan
 from ultracker.storage.artifacts import Artifact
 from ultracker.storage.sources import identify
 from ultracker.tasks import traca
@@ -13,40 +14,34 @@ from ultracker.tasks.contexts import draw_clusters
 from ultracker.tasks.run import Run
 
 
-def learn(run: Run, inputs: TrainingInputs) -> Learned | None:
-    """None if the request stops before `export`."""
+def learn(plan: Plan, inputs: TrainingInputs) -> Learned:
     request, seed = inputs.request, inputs.request.seed
     network, settings = request.settings.network, request.settings.compression
     tracker = request.settings.tracker
-    backbone = identify(run.store, find_backbone(settings.backbone))
-    features = traca.extract_features(
-        run,
+    backbone = identify(plan.run.store, find_backbone(settings.backbone))
+    features = plan.add(
+        traca.extract_features,
         material=inputs.material,
         backbone=backbone,
         layer=network.layer,
         view=tracker.view,
         count=settings.samples,
     )
-    inputs.progress.update(0.35, "features")
-    if not request.reaches("base"):
-        return None
-
-    shape = network.override({"experts": 1})  # runs with any number of experts share one base
-    base = traca.train_base(
-        run, features=features, shape=shape, settings=settings.base, noise=settings.noise, seed=seed
+    base = plan.add(
+        traca.train_base,
+        features=features,
+        shape=network.override({"experts": 1}),  # runs with any number of experts share one base
+        settings=settings.base,
+        noise=settings.noise,
+        seed=seed,
     )
-    inputs.progress.update(0.6, "base")
-    if not request.reaches("clusters"):
-        return None
-
-    clusters = traca.find_clusters(run, features=features, base=base, network=network, seed=seed)
-    _publish_clusters(run, inputs.material.films, features, clusters)
-    if not request.reaches("experts"):
-        return None
-
-    experts = [
-        traca.train_expert(
-            replace(run, round=index + 1),
+    clusters = plan.add(
+        traca.find_clusters, features=features, base=base, network=network, seed=seed
+    )
+    plan.then(_publish_clusters, plan.run, inputs.material.films, features, clusters)
+    experts: list[Artifact] = [
+        plan.numbered(index + 1).add(
+            traca.train_expert,
             features=features,
             base=base,
             clusters=clusters,
@@ -58,24 +53,17 @@ def learn(run: Run, inputs: TrainingInputs) -> Learned | None:
         )
         for index in range(network.experts)
     ]
-    inputs.progress.update(0.9, "experts")
-    if not request.reaches("context"):
-        return None
-
-    context = traca.train_context(
-        run,
+    context = plan.add(
+        traca.train_context,
         features=features,
         clusters=clusters,
         network=network,
         steps=settings.context_steps,
         seed=seed,
     )
-    _publish_losses(run, base, clusters, experts, context)
-    if not request.reaches("export"):
-        return None
-
-    weights = traca.export_traca(
-        run,
+    plan.then(_publish_losses, base, clusters, experts, context)
+    weights = plan.add(
+        traca.export_traca,
         method=request.method,
         backbone=backbone,
         experts=experts,
@@ -84,29 +72,29 @@ def learn(run: Run, inputs: TrainingInputs) -> Learned | None:
         tracker=tracker,
         provenance=inputs.provenance | {"backbone": backbone.digest},
     )
-    return Learned(weights, untrained=None)
+    return Learned(weights)
 
 
 def _publish_clusters(
     run: Run, films: list[Artifact], features: Artifact, clusters: Artifact
 ) -> None:
-    drawn = draw_clusters(run, films=films, features=features, clusters=clusters)
+    drawn = draw_clusters.quietly(run, films=films, features=features, clusters=clusters)
     sheets = (
         f"**Cluster {index + 1}**: {size} samples\n\n{pictures(drawn.folder / str(index))}"
         for index, size in enumerate(clusters.facts["sizes"])
     )
-    publish.page(run, "clusters", *sheets)
+    publish.page("clusters", "Samples of what each expert learns from.", *sheets)
 
 
 def _publish_losses(
-    run: Run, base: Artifact, clusters: Artifact, experts: list[Artifact], context: Artifact
+    base: Artifact, clusters: Artifact, experts: Sequence[Artifact], context: Artifact
 ) -> None:
     sizes = clusters.facts["sizes"]
     rows = [["base", sum(sizes), base.facts["loss"]]]
     rows += [[f"expert {i + 1}", sizes[i], each.facts["loss"]] for i, each in enumerate(experts)]
     publish.page(
-        run,
         "loss",
+        "How well each auto-encoder fits its samples.",
         table(["Auto-encoder", "Samples", "Final loss"], rows),
         f"The context network names the cluster of {context.facts['accuracy']:.0%} of its samples.",
     )

@@ -28,15 +28,20 @@ class RunRecord:
 
     @contextmanager
     def running(self, title: str) -> Iterator[None]:
-        """Keeps the run alive in others' eyes, for as long as this process is."""
+        """Keeps the run alive in others' eyes, for as long as this process is.
+
+        If the block raises, the run has `failed`, unless it has recorded another state.
+        """
         with self.store.lock(self.id):
             self.log.write_text("")
             started = datetime.now(UTC).isoformat(timespec="seconds")
-            self.update(title=title, started=started, state="running")
+            facts = {"title": title, "started": started, "state": "running"}
+            self.store.write_json(self.path, facts)
             try:
                 yield
             except BaseException:
-                self.update(state="failed")
+                if read_json(self.path).get("state") == "running":
+                    self.update(state="failed")
                 raise
             self.update(state="completed")
 

@@ -6,6 +6,6 @@ from ultracker.tasks.stage import Job, stage
 
 
 @stage("check")
-def make_clips(job: Job, *, count: int, frames: int) -> Facts:
+def render_test_clips(job: Job, *, count: int, frames: int) -> Facts:
     render_clips(job.folder, count=count, frames=frames)
     return {}

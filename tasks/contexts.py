@@ -6,22 +6,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ultracker.media.draw import contact_sheet
 from ultracker.media.images import resize
-from ultracker.media.jpeg import to_jpeg
 from ultracker.storage.artifacts import Artifact, Facts
 from ultracker.storage.sources import Source
 from ultracker.storage.tables import read_table
 from ultracker.tasks.files import CLUSTERS, SAMPLES
 from ultracker.tasks.footage import Footage
 from ultracker.tasks.material import Material
-from ultracker.tasks.pictures import spread_over
+from ultracker.tasks.sheets import Cell, save_sheet, spread_over
 from ultracker.tasks.stage import Job, stage
 
 if TYPE_CHECKING:
     from ultracker.model.methods.traca.samples import Samples
 
-SHOWN = 12
+SHOWN, PATCH = 5, 170
 FILM_SAMPLES = 1000
 FRAMES_PER_TARGET = 10
 
@@ -34,13 +32,13 @@ def draw_clusters(
     footage, samples = Footage(films), read_table(features.folder / SAMPLES)
     members = read_table(clusters.folder / CLUSTERS)["cluster"]
     for index in np.unique(members):
-        patches = []
+        cells = []
         for row in spread_over(np.flatnonzero(members == index), SHOWN):
-            x, y, w, h = samples["box"][row].astype(int)
-            patches.append(resize(footage.frame(samples["frame"][row])[y:, x:][:h, :w], (72, 72)))
-        sheet = contact_sheet(patches, columns=SHOWN, width=72)
+            frame, (x, y, w, h) = samples["frame"][row], samples["box"][row].astype(int)
+            patch = resize(footage.frame(frame)[y:, x:][:h, :w], (PATCH, PATCH))
+            cells.append(Cell(patch, f"frame {frame}"))
         (job.folder / str(index)).mkdir()
-        (job.folder / str(index) / "cluster.jpg").write_bytes(to_jpeg(sheet, 80))
+        save_sheet(job.folder / str(index) / "cluster.jpg", cells, columns=SHOWN)
     return {}
 
 

@@ -22,8 +22,13 @@ def evaluate_weights(
 
 
 @stage("check")
-def check_weights(job: Job, *, method: Method, weights: Artifact, clips: Artifact) -> Facts:
+def score_after_training(job: Job, *, method: Method, weights: Artifact, clips: Artifact) -> Facts:
     return _score(job, weights.folder / WEIGHTS, clips.folder, "otb")
+
+
+@stage("check")
+def score_before_training(job: Job, *, method: Method, weights: Artifact, clips: Artifact) -> Facts:
+    return score_after_training.body(job, method=method, weights=weights, clips=clips)
 
 
 def weights_file(weights: Artifact | Source) -> Path:

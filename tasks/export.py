@@ -31,7 +31,7 @@ def export_weights(
 
 
 @stage("check")
-def untrained_weights(
+def export_initial(
     job: Job,
     *,
     method: Method,

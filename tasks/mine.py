@@ -30,11 +30,14 @@ def mine_pairs(
     settings: MiningSettings,
     seed: int,
     round_index: int,
+    rounds_per_epoch: int | None,
 ) -> Facts:
     from ultracker.model.learning.mining import Start, draw_frame_pairs
 
     starts = [Start(*start) for start in material.starts()]
-    drawn = draw_frame_pairs(starts, settings, seed=seed, round_index=round_index)
+    drawn = draw_frame_pairs(
+        starts, settings, seed=seed, round_index=round_index, rounds_per_epoch=rounds_per_epoch
+    )
     bounds = sorted({len(drawn) * shard // SHARDS for shard in range(SHARDS + 1)})
     common = {
         "network": network,
@@ -47,7 +50,7 @@ def mine_pairs(
     pairs = Pairs.concatenate([Pairs(**read_table(shard.folder / PAIRS)) for shard in shards])
     pairs.require_some()
     write_table(job.folder / PAIRS, vars(pairs))
-    return pairs.summary()
+    return pairs.summary(settings.min_score if settings.forward_backward else None)
 
 
 @stage("mine")

@@ -1,114 +1,104 @@
 """Pictures of what each stage found. They are stored, so that a cached run shows them too."""
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from ultracker.media.draw import contact_sheet, draw_boxes
-from ultracker.media.jpeg import to_jpeg
+from ultracker.media.draw import PALETTE
+from ultracker.model.learning.pairs import Pairs
 from ultracker.storage.artifacts import Artifact, Facts
 from ultracker.storage.tables import read_table
 from ultracker.tasks.files import LOSSES, PAIRS, SHOTS
 from ultracker.tasks.footage import Footage
 from ultracker.tasks.material import Material
+from ultracker.tasks.sheets import Cell, Mark, figure, save_sheet, spread_over
 from ultracker.tasks.stage import Job, stage
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-GREEN, RED, YELLOW = (60, 230, 90), (255, 50, 50), (255, 220, 0)
-MISSED_BELOW = 0.5  # a forward-backward IoU at which the miss is plain to see
+GREEN, RED, YELLOW = (60, 230, 90), (255, 80, 80), (255, 220, 0)
 BLUE = "#2a6fdb"
+SHOTS_SHOWN, FRAMES_SHOWN, PAIRS_SHOWN = 15, 6, 3
 
 
 @stage("pictures")
 def draw_shots(job: Job, *, film: Artifact, shots: Artifact, cut_below: float) -> Facts:
     table = read_table(shots.folder / SHOTS)
-    figure = _figure()
-    axes = figure.subplots()
     dropped = table["shot"] < 0
-    axes.plot(table["correlation"], color=BLUE, linewidth=0.7, label="with the frame before")
-    axes.axhline(cut_below, color="crimson", linestyle="--", linewidth=1, label="a cut is below")
-    axes.fill_between(np.arange(len(dropped)), -1, 1, dropped, color="0.85", label="dropped")
-    axes.set(xlabel="frame", ylabel="correlation", ylim=(-0.5, 1.02), xlim=(0, len(dropped)))
-    figure.legend(loc="outside upper right", ncols=3, frameon=False)
-    figure.savefig(job.folder / "1-correlation.png")
+    plot = figure()
+    axes = plot.subplots()
+    axes.plot(table["correlation"], color=BLUE, linewidth=1, label="with the frame before")
+    axes.axhline(cut_below, color="crimson", linestyle="--", label="a cut is below")
+    axes.fill_between(np.arange(len(dropped)), -1, 2, dropped, color="0.8", label="dropped")
+    axes.set(xlabel="frame", ylabel="correlation", ylim=(-0.5, 1.05), xlim=(0, len(dropped)))
+    plot.legend(loc="outside upper center", ncols=3, frameon=False)
+    plot.savefig(job.folder / "1-correlation.png")
 
     kept = np.flatnonzero(~dropped)
     _, first, length = np.unique(table["shot"][kept], return_index=True, return_counts=True)
-    if middles := spread_over(kept[first] + length // 2, 24):
-        _save_sheet(job.folder / "2-shots.jpg", Footage([film]).read(middles), columns=8)
+    middles, footage = kept[first + length // 2], Footage([film])
+    cells = [
+        Cell(footage.frame(middles[shot]), f"shot {shot + 1}, frame {middles[shot]}")
+        for shot in spread_over(np.arange(len(middles)), SHOTS_SHOWN)
+    ]
+    if cells:
+        save_sheet(job.folder / "2-shots.jpg", cells, columns=3)
     return {}
 
 
 @stage("pictures")
 def draw_proposals(job: Job, *, material: Material) -> Facts:
     footage, starts = Footage(material.films), material.starts()
-    shown = [starts[index] for index in spread_over(np.arange(len(starts)), 6)]
-    images = [draw_boxes(footage.frame(frame), boxes[:12]) for frame, _, boxes in shown]
-    _save_sheet(job.folder / "proposals.jpg", images, columns=3)
+    cells = []
+    for index in spread_over(np.arange(len(starts)), FRAMES_SHOWN):
+        frame, _, boxes = starts[index]
+        best = enumerate(zip(boxes, PALETTE[:5], strict=False), 1)
+        marks = [Mark(box, colour, str(rank)) for rank, (box, colour) in best]
+        cells.append(Cell(footage.frame(frame), f"frame {frame}", marks))
+    save_sheet(job.folder / "proposals.jpg", cells, columns=2)
     return {}
 
 
 @stage("pictures")
 def draw_pairs(job: Job, *, films: list[Artifact], pairs: Artifact) -> Facts:
-    """As in the paper's Figure 3: the first frames in one row, and the second ones below."""
-    footage, table = Footage(films), read_table(pairs.folder / PAIRS)
-    ends = np.stack([table["frame_a"], table["frame_b"]], 1)
-    firsts, seconds = [], []
-    beside_a_miss = np.isin(table["frame_a"], table["frame_a"][table["score"] < MISSED_BELOW])
-    telling = table["kept"] & beside_a_miss
-    for row in spread_over(np.flatnonzero(telling if telling.any() else table["kept"]), 3):
+    """As in the paper's Figure 3: each first frame beside its second."""
+    footage, found = Footage(films), Pairs(**read_table(pairs.folder / PAIRS))
+    rejected = found.rejected(pairs.facts["min_score"])
+    ends = np.stack([found.frame_a, found.frame_b], 1)
+    telling = found.kept & np.isin(found.frame_a, found.frame_a[rejected])
+    candidates = np.flatnonzero(telling if telling.any() else found.kept)
+    one_a_frame = candidates[np.unique(found.frame_a[candidates], return_index=True)[1]]
+    cells = []
+    for row in spread_over(one_a_frame, PAIRS_SHOWN):
         rows = np.flatnonzero((ends == ends[row]).all(1))
-        kept = rows[table["kept"][rows]][:3]
-        worst = rows[np.argsort(table["score"][rows])][:2]
-        rejected = worst[~table["kept"][worst]]
-        shown = np.concatenate([kept, rejected])
-        colours = [GREEN] * len(kept) + [RED] * len(rejected)
-        labels = [str(number + 1) for number in range(len(shown))]
-        first, second = footage.read(ends[row].tolist())
-        first = draw_boxes(first, table["box_back"][rejected], colours=[YELLOW])
-        firsts.append(draw_boxes(first, table["box_a"][shown], colours=colours, labels=labels))
-        seconds.append(draw_boxes(second, table["box_b"][shown], colours=colours, labels=labels))
-    _save_sheet(job.folder / "pairs.jpg", firsts + seconds, columns=len(firsts))
+        largest = rows[np.argsort(-found.box_a[rows, 2:].prod(1))]
+        good, bad = largest[found.kept[largest]][:2], largest[rejected[largest]][:1]
+        shown = [*((each, GREEN) for each in good), *((each, RED) for each in bad)]
+        first, second = (
+            [Mark(boxes[each], colour, str(n)) for n, (each, colour) in enumerate(shown, 1)]
+            for boxes in (found.box_a, found.box_b)
+        )
+        back = [Mark(found.box_back[each], YELLOW) for each in bad]
+        a, b = ends[row].tolist()
+        cells.append(Cell(footage.frame(a), f"from frame {a}", back + first))
+        cells.append(Cell(footage.frame(b), f"to frame {b}", second))
+    legend = {"kept": GREEN, "rejected": RED, "where a rejected one came back to": YELLOW}
+    save_sheet(job.folder / "pairs.jpg", cells, columns=2, legend=legend)
     return {}
 
 
 @stage("pictures")
-def draw_curves(job: Job, *, pairs: list[Artifact], checkpoints: list[Artifact]) -> Facts:
-    figure = _figure()
-    loss_axes, rejected_axes = figure.subplots(1, 2)
-    rounds = np.arange(len(pairs)) + 1
-    for number, checkpoint in zip(rounds, checkpoints, strict=True):
-        losses = read_table(checkpoint.folder / LOSSES)["loss"]
-        steps = np.linspace(number - 0.5, number + 0.5, len(losses))
-        loss_axes.plot(steps, losses, color=BLUE, alpha=0.25, linewidth=0.5)
-    loss_axes.plot(rounds, [each.facts["loss"] for each in checkpoints], "o-", color=BLUE)
-    loss_axes.set(ylabel="loss")
-    shares = [100 * each.facts["rejected_share"] for each in pairs]
-    rejected_axes.plot(rounds, shares, "o-", color="crimson")
-    rejected_axes.set(ylabel="rejected (%)", ylim=(0, None))
-    for axes in (loss_axes, rejected_axes):
-        axes.set(xlabel="round")
-        axes.locator_params("x", integer=True)
-    figure.savefig(job.folder / "curves.png")
+def draw_losses(job: Job, *, checkpoints: list[Artifact]) -> Facts:
+    """Of rounds that each hold a table of their steps' losses, and its mean as a fact."""
+    plot = figure(2.8)
+    axes = plot.subplots()
+    rounds = np.arange(len(checkpoints)) + 1
+    losses = [read_table(each.folder / LOSSES)["loss"] for each in checkpoints]
+    places = [
+        number - 0.5 + (np.arange(len(loss)) + 0.5) / max(1, len(loss))
+        for number, loss in zip(rounds, losses, strict=True)
+    ]
+    axes.plot(np.concatenate(places), np.concatenate(losses), color="#9dbcee", label="each step")
+    means = [each.facts["loss"] for each in checkpoints]
+    axes.plot(rounds, means, "o-", color=BLUE, linewidth=2, label="mean of the round")
+    axes.set(xlabel="round", ylabel="loss", xlim=(0.5, len(rounds) + 0.5), ylim=(0, None))
+    axes.locator_params("x", integer=True, min_n_ticks=1)
+    plot.legend(loc="outside upper center", ncols=2, frameon=False)
+    plot.savefig(job.folder / "loss.png")
     return {}
-
-
-def _figure() -> "Figure":
-    from matplotlib.figure import Figure
-
-    return Figure(figsize=(9.6, 2.6), dpi=100, layout="constrained")
-
-
-def spread_over(values: np.ndarray, count: int) -> list[int]:
-    """At most `count` of `values`, evenly spaced."""
-    count = min(count, len(values))
-    return [int(values[(2 * index + 1) * len(values) // (2 * count)]) for index in range(count)]
-
-
-def _save_sheet(path: Path, images: Sequence[np.ndarray], *, columns: int) -> None:
-    sheet = contact_sheet(images, columns=columns, width=min(400, 960 // columns))
-    path.write_bytes(to_jpeg(sheet, 85))

@@ -18,7 +18,6 @@ class Run:
     rerun: str | None = None  # STAGE or STAGE:ROUND
     round: int | None = None  # from 1
     piece: tuple[int, int] = (0, 1)  # which of how many equal pieces of a stage this is
-    dry: bool = False  # only look in the store, and raise `NotStored` at the first gap
 
     @property
     def store(self) -> Store:
@@ -28,16 +27,8 @@ class Run:
         return self.rerun in (stage, f"{stage}:{self.round}")
 
 
-class NotStored(Exception):
-    """A dry run reached something that has to be computed."""
-
-    def __init__(self, stage: str, round: int | None) -> None:
-        super().__init__(stage)
-        self.stage, self.round = stage, round
-
-
 class ProgressListener(Protocol):
-    """Whoever waits for the run in this process, such as a terminal."""
+    """Whoever follows the run in this process: its card and log in Prefect, or a terminal."""
 
     def say(self, message: str) -> None: ...
 
@@ -54,3 +45,14 @@ def watched_by(listener: ProgressListener) -> Iterator[None]:
         yield
     finally:
         current_listener.reset(token)
+
+
+def say(message: str) -> None:
+    if listener := current_listener.get():
+        listener.say(message)
+
+
+def report(label: str, share: float) -> None:
+    """That much of the task called `label` is done."""
+    if listener := current_listener.get():
+        listener.progress(label, share)

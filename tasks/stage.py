@@ -32,8 +32,8 @@ from ultracker.storage.code import code_digest, hashed_modules
 from ultracker.storage.keys import make_key, references
 from ultracker.storage.runs import SUPPORTING
 from ultracker.storage.sources import Source
-from ultracker.tasks.run import NotStored, Run, current_listener
-from ultracker.tasks.submit import as_task, spread
+from ultracker.tasks.run import Run, report, say
+from ultracker.tasks.submit import call_as_task, spread
 
 if TYPE_CHECKING:
     import torch
@@ -53,9 +53,9 @@ class Job:
     parts: list[Artifact] = field(default_factory=list)  # artifacts that this one points into
 
     def progress(self, done: int, total: int | None) -> None:
-        if (listener := current_listener.get()) and total:
+        if total:
             index, count = self.run.piece
-            listener.progress(self.label, (index + min(1, done / total)) / count)
+            report(self.label, (index + min(1, done / total)) / count)
 
     @contextmanager
     def on_device(self) -> Iterator["torch.device"]:
@@ -93,22 +93,27 @@ class Stage(Generic[Inputs]):
     code: str
 
     def __call__(self, run: Run, /, *_: Inputs.args, **inputs: Inputs.kwargs) -> Artifact:
-        if run.dry:
-            if found := self.find(run, inputs):
-                return found
-            raise NotStored(self.name, run.round)
+        return self.run_task(run, inputs, self.find(run, inputs))
 
-        task = as_task(lambda: self._in_task(run, inputs), self.body.__name__, self.label(run))
-        artifact: Artifact = task(return_state=True).result()
+    def quietly(self, run: Run, /, *_: Inputs.args, **inputs: Inputs.kwargs) -> Artifact:
+        """As no task, for a picture, which would only crowd the run's graph."""
+        return self.obtain(run, inputs)[0]
+
+    def run_task(self, run: Run, inputs: Mapping[str, Any], stored: Artifact | None) -> Artifact:
+        """One Prefect task, which shows as `Cached` if it has nothing to compute."""
+
+        def call(**inputs: Any) -> Any:
+            artifact, computed = (stored, False) if stored else self._compute(run, inputs)
+            return artifact if computed else Completed(name="Cached", data=artifact)
+
+        artifact: Artifact = call_as_task(call, self.body.__name__, self.label(run), inputs)
         return artifact
 
-    def _in_task(self, run: Run, inputs: Mapping[str, Any]) -> Any:
-        artifact, computed = self.obtain(run, inputs)
-        if not computed:
-            return Completed(name="Cached", data=artifact)
-        if listener := current_listener.get():
-            listener.progress(self.label(run), 1)
-        return artifact
+    def _compute(self, run: Run, inputs: Mapping[str, Any]) -> tuple[Artifact, bool]:
+        report(self.label(run), 0)
+        outcome = self.obtain(run, inputs)
+        report(self.label(run), 1)
+        return outcome
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A Dask worker imports the stage, and so hashes the code that it has itself."""
@@ -135,8 +140,8 @@ class Stage(Generic[Inputs]):
         if found := self.find(run, inputs):
             return found, False
         key = self.key(inputs)
-        if (listener := current_listener.get()) and run.store.is_held(key):
-            listener.say(f"Waiting for another run, which is computing this {self.name} stage.")
+        if run.store.is_held(key):
+            say(f"Waiting for another run, which is computing this {self.name} stage.")
         with _explaining_a_full_disk(run), artifacts.drafting(run.store, key) as draft:
             if found := self.find(run, inputs):  # another process made it while we waited
                 return found, False

@@ -1,12 +1,48 @@
 """Running functions as Prefect tasks, here or on a Dask cluster."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from inspect import Parameter, Signature
 from typing import Any, TypeVar
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
+from prefect.exceptions import Abort, TerminationSignal
+from prefect.states import Cancelled
 
 Output = TypeVar("Output")
+
+
+class Stopped(Abort):
+    """The run was `cancelled`, `paused` or `deleted` in Prefect, whose engine lets this through."""
+
+    def __init__(self, how: str) -> None:
+        super().__init__(how)
+        self.how = how
+
+    def __str__(self) -> str:
+        return f"The run was {self.how} in Prefect. Finished work is kept."
+
+
+def call_as_task(
+    function: Callable[..., Any], name: str, label: str, inputs: Mapping[str, Any]
+) -> Any:
+    """`function(**inputs)` as a task, which shows as `Cancelled` if the run is stopped in it."""
+    stops: list[BaseException] = []
+
+    def call(**inputs: Any) -> Any:
+        try:
+            return function(**inputs)
+        except (Stopped, TerminationSignal) as stop:
+            stops.append(stop)
+            return Cancelled()
+
+    # Given the names of its inputs, Prefect notes which task each one came from.
+    names = [Parameter(name, Parameter.KEYWORD_ONLY) for name in inputs]
+    call.__signature__ = Signature(names)  # type: ignore[attr-defined]
+    state = as_task(call, name, label)(**inputs, return_state=True)
+    if stops:
+        raise stops[0]
+    return state.result()
 
 
 def as_task(function: Callable[..., Output], name: str, label: str) -> Task[..., Output]:

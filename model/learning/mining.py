@@ -43,22 +43,35 @@ class FramePair:
 
 
 def draw_frame_pairs(
-    starts: Sequence[Start], settings: MiningSettings, *, seed: int, round_index: int
+    starts: Sequence[Start],
+    settings: MiningSettings,
+    *,
+    seed: int,
+    round_index: int,
+    rounds_per_epoch: int | None = None,
 ) -> list[FramePair]:
     """One round's frame pairs. Successive rounds walk through a shuffle of all the shots.
 
-    A long shot has more start frames, and takes a turn for every `2 * pairs_per_shot` of them.
+    With `rounds_per_epoch`, that many rounds visit every shot once, as the paper's epochs do.
+    Without, a round has `shots_per_round` turns, and a long shot takes one for every
+    `2 * pairs_per_shot` of its start frames.
     """
     usable = sorted((s for s in starts if s.last > s.frame and len(s.boxes)), key=lambda s: s.frame)
-    size = 2 * settings.pairs_per_shot
-    shots = [list(shot) for _, shot in groupby(usable, key=lambda start: start.last)]
-    turns = [shot[at : at + size] for shot in shots for at in range(0, len(shot), size)]
+    turns = [list(shot) for _, shot in groupby(usable, key=lambda start: start.last)]
     if not turns:
         return []
+    if rounds_per_epoch:
+        first, stop = (at * len(turns) // rounds_per_epoch for at in (round_index, round_index + 1))
+        visits = range(first, max(stop, first + 1))
+    else:
+        size = 2 * settings.pairs_per_shot
+        turns = [shot[at : at + size] for shot in turns for at in range(0, len(shot), size)]
+        first = round_index * settings.shots_per_round
+        visits = range(first, first + settings.shots_per_round)
     random = np.random.default_rng([seed, round_index, 0])
     pairs = []
-    for visit in range(settings.shots_per_round):
-        epoch, place = divmod(round_index * settings.shots_per_round + visit, len(turns))
+    for visit in visits:
+        epoch, place = divmod(visit, len(turns))
         turn = turns[np.random.default_rng([seed, epoch, 1]).permutation(len(turns))[place]]
         for index in np.resize(random.permutation(len(turn)), settings.pairs_per_shot):
             start = turn[index]

@@ -11,7 +11,10 @@ class MiningSettings(Settings):
     """How a round finds its training pairs."""
 
     shots_per_round: PositiveInt = 400
-    """The paper's V. A film with fewer shots has each drawn several times."""
+    """The paper's V: in an epoch, the most shots that one round takes.
+
+    With `schedule.rounds` set, a round takes just this many, and may take a shot several times.
+    """
     pairs_per_shot: PositiveInt = 4
     """The paper's I: frame pairs for each shot drawn."""
     max_gap: PositiveInt = 10

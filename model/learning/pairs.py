@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 
 from ultracker.model.errors import InputError
 
-_REJECTED_BELOW = 0.5
-
 
 @dataclass(frozen=True)
 class Pairs:
@@ -32,15 +30,22 @@ class Pairs:
         names = [column.name for column in fields(cls)]
         return cls(*(np.concatenate([getattr(p, name) for p in (empty, *parts)]) for name in names))
 
-    def summary(self) -> dict[str, Any]:
-        """Counts, the paper's rejection rate, and the kept boxes' motion over their side."""
+    def rejected(self, min_score: float | None) -> NDArray[np.bool_]:
+        """Which failed the forward-backward test. Without a `min_score` there was none."""
+        return self.score <= (-1 if min_score is None else min_score)
+
+    def summary(self, min_score: float | None) -> dict[str, Any]:
+        """How many were kept, spare and rejected, and the kept boxes' motion over their side."""
+        rejected = int(self.rejected(min_score).sum())
         a, b = self.box_a[self.kept], self.box_b[self.kept]
         moved = np.linalg.norm(b[:, :2] - a[:, :2] + (b[:, 2:] - a[:, 2:]) / 2, axis=1)
         motion = moved / np.sqrt(a[:, 2:].prod(1))
         return {
             "tracked": len(self.kept),
             "kept": len(a),
-            "rejected_share": float((self.score < _REJECTED_BELOW).sum() / max(1, len(self.kept))),
+            "spare": len(self.kept) - len(a) - rejected,
+            "rejected": rejected,
+            "min_score": min_score,
             "median_motion": float(np.median(motion)) if len(a) else 0.0,
         }
 

@@ -39,6 +39,8 @@ class Method(ABC):
     variants: Mapping[str, Variant]
     published_on: str
     """The benchmark of the variants' published figures."""
+    fine_tuning: Mapping[str, Any] = {}
+    """Changes to its recipes when training starts from given weights. The user's come after."""
     study: str | None = None
     """The module of `ultracker.flows` whose `compare` adds a table to its ablations."""
 

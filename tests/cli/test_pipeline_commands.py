@@ -51,7 +51,7 @@ def test_an_assignment_gives_back_its_json_value(key, value):
         (["--seed", "-1"], "seed is -1"),
         (["--until", "mining"], "'mining', but stages are decode"),
         (["--until", "evaluate"], "--eval"),
-        (["--rerun", "shots:2"], "Only mine and train"),
+        (["--rerun", "shots:2"], "Only the stages between"),
         (["--rerun", "train:0"], "counted from 1"),
         (["--rerun", "train", "--until", "shots"], "stops before"),
         (["--until", "shots", "--out", "w"], "stops before"),

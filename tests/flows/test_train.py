@@ -51,14 +51,19 @@ def test_a_second_run_computes_nothing_and_still_shows_everything(
     for key in ("shots", "proposals", "pairs", "loss", "evaluation"):
         assert "](data:image/" in pages[key]
     assert "film.mp4" in pages["movie"]
-    assert str(Path(again["weights"]).parent) in pages["files"]
+    folders = trained_store / "artifacts"
+    assert str(folders) in pages["files"]
+    assert str(Path(again["weights"]).parent.relative_to(folders)) in pages["files"]
+    assert again["weights"] in pages["summary"]
     assert pages["progress"] == 100
 
     def states():
         tasks = api.read_task_runs(flow_run_filter=FlowRunFilter(id={"any_": [run]}))
         return {t.name: t.state.name for t in tasks if t.state and t.state.is_final()}
 
-    wait_until(lambda: {"decode", "evaluate"} <= set(states()))
+    wait_until(
+        lambda: {"decode", "mine 1", "train 1", "mine 2", "train 2", "evaluate"} <= set(states())
+    )
     assert set(states().values()) == {"Cached"}
 
 
@@ -141,7 +146,7 @@ def test_out_can_be_repeated_but_other_weights_replace_it_only_by_force(
     for _ in range(2):
         assert run_flow(trained_store, out=str(out))["weights"] == str(out)
     other = {"tracker.lost_below": 0.11}
-    with pytest.raises(InputError, match="--force"):
+    with pytest.raises(InputError, match="Pass `force=true`"):
         run_flow(trained_store, other, out=str(out))
     assert out.read_bytes() == trained.weights
     run_flow(trained_store, other, out=str(out), force=True)

@@ -56,12 +56,34 @@ def test_frame_pairs_stay_in_their_shot_and_an_epoch_visits_every_shot():
     assert all(pair.first < pair.second <= pair.first // 20 * 20 + 6 for pair in pairs)
 
 
+@pytest.mark.parametrize("shots", [1, 7, 12])
+def test_ten_epochs_visit_each_shot_ten_times_however_long_it_is(shots):
+    starts = [
+        Start(100 * shot + at, 100 * shot + 99, BOXES)
+        for shot in range(shots)
+        for at in range(1 + 8 * shot)
+    ]
+    settings = recipe("paper", "full").override({"shots_per_round": 4, "pairs_per_shot": 1})
+    count = settings.round_count(shots)
+    visits = [
+        pair.first // 100
+        for index in range(count)
+        for pair in draw_frame_pairs(
+            starts, settings.mining, seed=0, round_index=index, rounds_per_epoch=count // 10
+        )
+    ]
+    assert (np.sort(np.reshape(visits, (10, shots))) == np.arange(shots)).all()
+
+
 def test_mining_follows_the_motion_and_keeps_one_of_two_overlapping_boxes(settings, pan, device):
     pairs = mined(settings, pan, device)
     np.testing.assert_allclose(pairs.box_b, BOXES + np.array([6, 3, 0, 0]), atol=1.2)
     assert pairs.kept[:2].sum() == 1
     assert pairs.kept[2]
-    assert pairs.summary()["median_motion"] == pytest.approx(6.7 / 24, abs=0.04)
+    summary = pairs.summary(min_score=0.7)
+    assert summary["median_motion"] == pytest.approx(6.7 / 24, abs=0.04)
+    assert [summary[name] for name in ("tracked", "kept", "spare", "rejected")] == [3, 2, 1, 0]
+    assert pairs.summary(min_score=1)["rejected"] == 3
 
 
 def test_a_round_without_pairs_gives_the_reason(settings, pan):
