@@ -14,6 +14,7 @@ from ultracker.flows.paths import whole_path
 from ultracker.flows.plan import Plan
 from ultracker.flows.preparing import plan_films, plan_proposals
 from ultracker.flows.request import Request
+from ultracker.media.video import files_of
 from ultracker.storage.artifacts import Artifact
 from ultracker.storage.sources import identify
 from ultracker.tasks.contexts import dataset_histogram, film_histogram
@@ -29,7 +30,8 @@ def compare(run: Run, request: Request, weights: Path, benchmarks: Sequence[str]
             replace(request, movie=[movie]),
             Plan(run, [*request.stages, "histogram"], quiet=True),
         )
-        films = plan_films(plan, alone, [identify(run.store, path) for path in alone.movies])
+        movies = [identify(run.store, path, files_of(path)) for path in alone.movies]
+        films = plan_films(plan, alone, movies)
         plan.carry_out()
         material = plan_proposals(plan, alone, films)
         histograms.append(plan.add(film_histogram, weights=trained, material=material))

@@ -38,7 +38,7 @@ def evaluate(
     Args:
         dataset: OTB, VOT, GOT-10k or LaSOT as downloaded, or a folder of NAME.mp4 and NAME.txt.
         weights: A weights file. By default, the bundled one.
-        protocol: How it is scored: in one pass, with restarts, or with absences.
+        protocol: otb is one pass, vot restarts after failures, and long also scores absences.
         rerun: Compute the scores even if they are stored.
         store: The store's folder.
         device: cpu, cuda or cuda:N. By default, CUDA when present.

@@ -29,6 +29,7 @@ from ultracker.flows.round import flow_module
 from ultracker.flows.runs import recorded
 from ultracker.flows.summary import Outcome
 from ultracker.media.files import atomic_output
+from ultracker.media.video import files_of
 from ultracker.model.errors import InputError
 from ultracker.model.methods.table import DEFAULT_RECIPE
 from ultracker.storage.artifacts import Artifact
@@ -128,7 +129,7 @@ class Sources:
 
 def _identify(store: Store, request: Request) -> Sources:
     return Sources(
-        [identify(store, path) for path in request.movies],
+        [identify(store, path, files_of(path)) for path in request.movies],
         identify(store, request.init_file) if request.init_file else None,
         identify_dataset(store, Path(request.eval)) if request.eval else None,
     )
