@@ -1,7 +1,6 @@
 """The deployments that `ultracker serve` runs."""
 
-import tomllib
-from importlib.resources import files
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
 
@@ -9,14 +8,17 @@ from prefect import Flow
 from prefect.deployments.runner import RunnerDeployment
 from prefect.types.entrypoint import EntrypointType
 
+from ultracker.deploy.films import Film
 from ultracker.flows.ablate import ablate
 from ultracker.flows.evaluate import evaluate
 from ultracker.flows.round import one_round
 from ultracker.flows.train import train
 
 
-def deployments(store: Path, movies: Path) -> list[RunnerDeployment]:
-    def deploy(flow: Flow[..., Any], name: str, about: str, **parameters: Any) -> RunnerDeployment:
+def deployments(store: Path, movies: Path, films: Mapping[str, Film]) -> list[RunnerDeployment]:
+    def deploy(
+        flow: Flow[..., Any], name: str, about: str, /, **parameters: Any
+    ) -> RunnerDeployment:
         deployment = flow.to_deployment(
             name,
             description=about,
@@ -25,11 +27,12 @@ def deployments(store: Path, movies: Path) -> list[RunnerDeployment]:
         )
         return cast(RunnerDeployment, deployment)
 
-    films = tomllib.loads(files("ultracker.deploy").joinpath("films.toml").read_text("utf-8"))
     return [
         *(
-            deploy(train, name, entry.pop("title", name), film=str(movies / name), **entry)
-            for name, entry in films.items()
+            deploy(
+                train, name, film.title or name, **{"film": str(movies / name)} | film.parameters()
+            )
+            for name, film in films.items()
         ),
         deploy(train, "movie", "Any movie, with the default recipe: pass -p movie=PATH."),
         deploy(train, "traca", "Any movie, with TRACA: pass -p movie=PATH.", recipe="traca"),

@@ -56,12 +56,24 @@ def guarded(app: ASGIApp, *, any_host: bool, any_account: bool) -> ASGIApp:
     return guard
 
 
+def list_newest_artifacts_first() -> None:
+    """The UI lists a run's artifacts by falling id. Prefect draws those at random, so we give them
+    its ids that rise with time, and the summary, which a run writes last, comes first.
+    """
+    from prefect.server.schemas.core import Artifact
+    from prefect.server.utilities.schemas.bases import TimeSeriesBaseModel
+
+    Artifact.model_fields["id"] = TimeSeriesBaseModel.model_fields["id"]
+    Artifact.model_rebuild(force=True)
+
+
 def main() -> None:
     collect_rarely()
     os.chdir(os.environ["PREFECT_HOME"])  # where the database is
     import uvicorn
     from prefect.server.api.server import create_app
 
+    list_newest_artifacts_first()
     listener = socket.socket(fileno=int(sys.argv[1]))
     app = create_app(ephemeral="--brief" in sys.argv, final=True)
     any_host = not is_loopback(listener.getsockname()[0])

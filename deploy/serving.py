@@ -2,11 +2,12 @@
 
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ultracker.deploy import connect
+from ultracker.deploy.films import Film, read_films
 from ultracker.model.errors import InputError
 from ultracker.storage.layout import Store
 
@@ -20,6 +21,7 @@ def serve(store: Store, host: str, port: int, movies: Path, say: Callable[[str],
             f"--host {host} lets other machines in, and whoever reaches the API can run programs"
             f" here. Set {connect.AUTH}=USER:PASSWORD first."
         )
+    films = read_films(movies)  # a mistake should not wait for the server to start
     with ExitStack() as stack:
         with store.lock():
             if running := connect.Served.on(store):
@@ -28,10 +30,12 @@ def serve(store: Store, host: str, port: int, movies: Path, say: Callable[[str],
             url = connect.url_of(listener)
             stack.enter_context(connect.Served(url).announced(store))
         stack.enter_context(connect.server(store, listener))
-        _run_deployments(store, url, movies, say)
+        _run_deployments(store, url, movies, films, say)
 
 
-def _run_deployments(store: Store, url: str, movies: Path, say: Callable[[str], None]) -> None:
+def _run_deployments(
+    store: Store, url: str, movies: Path, films: Mapping[str, Film], say: Callable[[str], None]
+) -> None:
     import asyncio
 
     from prefect.runner import Runner
@@ -44,7 +48,7 @@ def _run_deployments(store: Store, url: str, movies: Path, say: Callable[[str], 
     # One at a time, as each run uses every core. Unlike a deployment's concurrency limit, this
     # leaves no slot taken when it is killed.
     runner = Runner("ultracker", limit=1, pause_on_shutdown=False)
-    for deployment in deployments(store.root, movies):
+    for deployment in deployments(store.root, movies, films):
         runner.add_deployment(deployment)
     address = "" if url == DEFAULT_URL else f"PREFECT_API_URL={url}/api "
     # Ctrl-C, like SIGTERM, has the runner end its run while the server is there to record that.

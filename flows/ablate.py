@@ -9,9 +9,10 @@ from typing import Any
 from prefect import flow
 
 from ultracker.flows import publish
+from ultracker.flows.assignments import as_changes
 from ultracker.flows.markdown import literal, table
 from ultracker.flows.naming import as_name
-from ultracker.flows.parameters import Changes, Effort, RecipeName, as_changes, naming_parameters
+from ultracker.flows.parameters import Changes, Effort, RecipeName, naming_parameters
 from ultracker.flows.request import Request
 from ultracker.flows.runs import recorded
 from ultracker.flows.train import train

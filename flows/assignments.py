@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from ultracker.model.errors import InputError
@@ -18,10 +19,22 @@ def assignment(text: str) -> tuple[str, Any]:
         return key.strip(), value.strip()
 
 
-def assignments(text: str) -> dict[str, Any]:
-    """Any number of them, with spaces, commas or new lines between."""
+def as_changes(given: str | dict[str, Any] | list[str] | None) -> dict[str, Any]:
+    """A flow's `set`. Text holds any number of assignments, between spaces, commas or lines."""
+    if isinstance(given, dict):
+        return dict(_dotted(given))
+    text = given if isinstance(given, str) else " ".join(given or ())
     try:
         parts = re.split(r"[\s,;]+(?=[\w.]+\s*=)", text.strip().rstrip(",;"))
         return dict(assignment(part) for part in parts if part)
     except InputError as error:
         raise InputError(f"--set {error}.") from None
+
+
+def _dotted(changes: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """TOML reads `training.steps = 5` as a table within a table."""
+    for name, value in changes.items():
+        if isinstance(value, dict):
+            yield from ((f"{name}.{key}", each) for key, each in _dotted(value))
+        else:
+            yield name, value

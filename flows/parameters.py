@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
+from pydantic.json_schema import SkipJsonSchema
 
-from ultracker.flows.assignments import assignments
 from ultracker.flows.progress import Progress
 from ultracker.flows.request import stages_of
 from ultracker.model.errors import InputError
@@ -30,22 +30,17 @@ RecipeName = Annotated[str, choices(METHODS)]
 Effort = Annotated[str, choices(EFFORTS)]
 StageName = Annotated[str, choices(_all_stages(), "stage")]
 StageRound = Annotated[str, Field(title="stage:round", json_schema_extra={"pattern": ":[0-9]+$"})]
+# The form shows a value of type `object` as nothing at all, but one of no type in a JSON editor.
 Changes = (
-    Annotated[str, Field(title="KEY=VALUE")]
-    | Annotated[dict[str, Any], Field(title="JSON")]
-    | list[str]
+    Annotated[dict[str, Any], WithJsonSchema({"title": "JSON"})]
+    | Annotated[str, Field(title="KEY=VALUE")]
+    | SkipJsonSchema[list[str]]
     | None
 )
 
 _OPTION = re.compile(
     r"(?<!\S)--(benchmark|dask|device|eval|force|init|out|recipe|rerun|seeds|set|store|until)\b"
 )
-
-
-def as_changes(given: str | dict[str, Any] | list[str] | None) -> dict[str, Any]:
-    if isinstance(given, dict):
-        return given
-    return assignments(given if isinstance(given, str) else " ".join(given or ()))
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import takewhile
-from uuid import UUID
 
 from prefect import get_run_logger
 
@@ -27,7 +26,7 @@ class Progress:
         self._share = self._share_before = 0.0
         self._task = "", 0.0
         self._cards = Cards()
-        self._card: UUID | None = None
+        self._card = self._cards.add("progress", "progress", "Starting", 0)
         self._shown = ""
         self._logged = "", 0.0  # which task, and when
 
@@ -78,11 +77,7 @@ class Progress:
             self._show(self._share, state.capitalize() + where)
 
     def _show(self, share: float, text: str) -> None:
-        percent = int(100 * share)
-        if self._card:
-            self._cards.change(self._card, text, percent)
-        else:
-            self._card = self._cards.add("progress", "progress", text, percent)
+        self._cards.change(self._card, text, int(100 * share))
         self._shown = text
 
     def _log(self, message: str) -> None:

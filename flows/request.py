@@ -194,7 +194,8 @@ class Request:
         return {key: value for key, value in own.flat().items() if value != usual.flat().get(key)}
 
     def check_choices(self) -> None:
-        """The part of `check` that looks at no file."""
+        """The part of `check` that looks at no movie."""
+        _ = self.settings
         if not 0 <= self.seed <= MAX_SEED:
             raise InputError(f"The seed is {self.seed}, but must be from 0 to {MAX_SEED}.")
         rerun, _, number = (self.rerun or "").partition(":")

@@ -9,12 +9,12 @@ from types import ModuleType
 from prefect import flow
 
 from ultracker.flows import publish
+from ultracker.flows.assignments import as_changes
 from ultracker.flows.parameters import (
     Changes,
     Effort,
     RecipeName,
     StageName,
-    as_changes,
     naming_parameters,
 )
 from ultracker.flows.plan import Plan, Step, resolved

@@ -56,8 +56,9 @@ def recorded(store: Store, title: str) -> Iterator[LiveRun]:
     record, outer = RunRecord(store, str(flow_run.id)), current_run.get()
     again, served = record.path.exists(), os.environ.pop(SERVED, None)
     made_up = is_made_up(flow_run.name)
+    unnamed = made_up or flow_run.name == as_name(title)
     with (
-        record.running(title if made_up else flow_run.name),
+        record.running(title if unnamed else f"{flow_run.name}: {title}"),
         _dying_with_parent() if served else nullcontext(),
     ):
         if made_up:

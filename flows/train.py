@@ -9,6 +9,7 @@ from typing import Any
 from prefect import flow, get_run_logger
 
 from ultracker.flows import estimate, publish, summary
+from ultracker.flows.assignments import as_changes
 from ultracker.flows.evaluate import identify_dataset, plan_evaluation
 from ultracker.flows.films import find_copy
 from ultracker.flows.learning import Learned, TrainingInputs
@@ -18,7 +19,6 @@ from ultracker.flows.parameters import (
     RecipeName,
     StageName,
     StageRound,
-    as_changes,
     naming_parameters,
 )
 from ultracker.flows.plan import Plan
