@@ -98,7 +98,7 @@ def ablate(
             raise InputError(results[0]["error"])
         summaries = [_summarise(row, results[at :: len(rows)]) for at, row in enumerate(rows)]
         text = as_markdown(summaries, base.method.published_on)
-        publish.page("ablations", "Each variant's mean scores, and their deviations.", text)
+        publish.page("ablations", "Each variant's mean scores.", text)
         summary: dict[str, Any] = {
             "recipe": recipe,
             "effort": effort,

@@ -53,7 +53,5 @@ def compare(run: Run, request: Request, weights: Path, benchmarks: Sequence[str]
         for name, row in zip(shown, matrix, strict=True)
     )
     text = table(["Correlation of contexts", *shown], rows)
-    publish.page(
-        "contexts", "How alike the films and benchmarks are in the experts they call on.", text
-    )
+    publish.page("contexts", "How alike films and benchmarks are.", text)
     return {"names": names, "histograms": counts, "correlations": matrix, "table": text}

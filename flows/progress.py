@@ -60,7 +60,7 @@ class Progress:
     def publish(self) -> None:
         label, share = self._task
         text = f"{label}: {share:.0%} done"
-        if not label or text == self._shown:
+        if not label or share == 1 or text == self._shown:
             return
         self._show(self._share, text)
         if label != self._logged[0] or time.monotonic() - self._logged[1] >= LOG_SECONDS:

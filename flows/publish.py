@@ -18,7 +18,7 @@ FILES_LISTED = 3
 
 
 def page(key: str, description: str, *paragraphs: str) -> None:
-    """`description` is one plain sentence, for the page's card. The rest is Markdown."""
+    """`description` is for the page's card, which shows about 36 letters. The rest is Markdown."""
     Cards().add("markdown", key, description, "\n\n".join(paragraphs))
 
 
@@ -35,7 +35,7 @@ def movies(sources: Sequence[Source], films: Sequence[Artifact]) -> None:
         rows.append([name, film.facts["frames"], video["fps"], ", ".join(kind), *sizes])
     header = ["Movie", "Frames", "fps", "Format", "Size", "Stored size"]
     frames = sum(film.facts["frames"] for film in films)
-    page("movie", f"What was decoded: {frames:,} frames.", table(header, rows))
+    page("movie", f"{frames:,} frames decoded.", table(header, rows))
 
 
 def shots(
@@ -57,7 +57,7 @@ def shots(
             drawn = draw.draw_shots.quietly(run, film=film, shots=each, cut_below=cut_below)
             paragraphs.append(pictures(drawn.folder))
     count = sum(each.facts["shots"] for each in found)
-    page("shots", f"The cuts between {count:,} shots, and the frames dropped.", *paragraphs)
+    page("shots", f"{count:,} shots, and what was dropped.", *paragraphs)
 
 
 def proposals(run: Run, material: Material) -> None:
@@ -91,7 +91,7 @@ def pairs(run: Run, films: list[Artifact], rounds: Mapping[int, Artifact]) -> No
         drawn = draw.draw_pairs.quietly(run, films=films, pairs=rounds[number])
         paragraphs += [f"**Round {number}**", pictures(drawn.folder)]
     kept, tracked = (sum(each.facts[n] for each in rounds.values()) for n in ("kept", "tracked"))
-    page("pairs", f"What mining found: {kept:,} pairs kept of {tracked:,} tracked.", *paragraphs)
+    page("pairs", f"{kept:,} pairs kept of {tracked:,} tracked.", *paragraphs)
 
 
 def loss(run: Run, checkpoints: Sequence[Artifact], key: str = "loss") -> None:
@@ -118,7 +118,7 @@ def rendered_clips(after: Artifact, before: Artifact | None) -> None:
     shown |= {"AUC": columns["auc"], "Precision": columns["precision"]}
     page(
         "rendered-clips",
-        f"The trained tracker on rendered clips: {after.facts['headline']}.",
+        f"After training: {after.facts['headline']}.",
         table(list(shown), zip(*(column.tolist() for column in shown.values()), strict=True)),
         pictures(after.folder),
     )
@@ -129,8 +129,9 @@ def evaluation(report: Artifact, dataset: Source) -> None:
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     page(
         "evaluation",
-        f"Scores on your data set: {report.facts['headline']}.",
-        f"On {literal(dataset.path.name)}. The result files are in {literal(report.folder)}.",
+        f"{report.facts['headline']}.",
+        f"On {literal(dataset.path.name)}: **{report.facts['headline']}**",
+        f"The result files are in {literal(report.folder)}.",
         pictures(report.folder),
         table(list(columns), ([literal(name), *rest] for name, *rest in rows)),
     )

@@ -61,7 +61,7 @@ def verdict(before: np.ndarray, after: np.ndarray) -> str:
     moved = f"{way} from {before.mean():.2f} to" if changes.any() else "stayed at"
     evidence = f"On {count} rendered clips, AUC {moved} {after.mean():.2f}"
     if count < FEWEST_CLIPS:
-        return f"There are too few clips to tell whether training helped. {evidence}."
+        return f"Too few clips to tell whether training helped. {evidence}."
     resampled = bootstrap.intervals(lambda counts: {"auc": counts @ changes / count}, count)
     low, high = resampled["auc"]
     answer = "helped" if low > 0 else "did harm" if high < 0 else "made no clear difference"
@@ -85,7 +85,7 @@ def publish(request: Request, outcome: Outcome, result: dict[str, Any]) -> None:
         answer, evidence = result["verdict"].split(". ", 1)
         evidence += " They are synthetic and easy, so they say little about real footage."
     else:
-        answer = "The tracker was not compared with its state before training"
+        answer = "Trained, but not compared with its start"
         evidence = f"On rendered clips: {outcome.after.facts['headline']}." if outcome.after else ""
     yours = (
         f"On your data set: {outcome.evaluation.facts['headline']}."
@@ -96,9 +96,7 @@ def publish(request: Request, outcome: Outcome, result: dict[str, Any]) -> None:
     paragraphs = [
         f"**{answer}.** {evidence}",
         yours,
-        "**The weights** are in:",
-        _code(result["weights"]),
-        "To track with them:",
+        f"**The weights** are in {literal(result['weights'])}. To track with them:",
         _code(f"ultracker track VIDEO --box X,Y,W,H --weights {weights}"),
     ]
     if initial := outcome.learned.initial:
@@ -111,9 +109,7 @@ def publish(request: Request, outcome: Outcome, result: dict[str, Any]) -> None:
                 "ultracker score before after DATASET"
             ),
         ]
-    page(
-        "summary", f"{answer}. Start here for the weights and how to use them.", *paragraphs, about
-    )
+    page("summary", f"{answer}. The weights, and their use.", *paragraphs, about)
 
 
 def _code(text: str) -> str:

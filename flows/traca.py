@@ -83,7 +83,7 @@ def _publish_clusters(
         f"**Cluster {index + 1}**: {size} samples\n\n{pictures(drawn.folder / str(index))}"
         for index, size in enumerate(clusters.facts["sizes"])
     )
-    publish.page("clusters", "Samples of what each expert learns from.", *sheets)
+    publish.page("clusters", "What each expert learns from.", *sheets)
 
 
 def _publish_losses(
@@ -94,7 +94,7 @@ def _publish_losses(
     rows += [[f"expert {i + 1}", sizes[i], each.facts["loss"]] for i, each in enumerate(experts)]
     publish.page(
         "loss",
-        "How well each auto-encoder fits its samples.",
+        "How well each auto-encoder fits.",
         table(["Auto-encoder", "Samples", "Final loss"], rows),
         f"The context network names the cluster of {context.facts['accuracy']:.0%} of its samples.",
     )

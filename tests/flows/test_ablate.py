@@ -2,6 +2,7 @@ from statistics import mean, stdev
 
 import pytest
 from pipeline_fixtures import TINY
+from prefect_views import newest_run, rounds_of
 
 from ultracker.flows.ablate import ablate
 from ultracker.flows.request import Request
@@ -31,7 +32,7 @@ def run_ablations(served, trained_store, tiny_film, tiny_clips):
     return run
 
 
-def test_the_table_holds_means_and_deviations_over_seeds(run_ablations, trained_store):
+def test_the_table_holds_means_and_deviations_over_seeds(run_ablations, trained_store, api):
     shared = set(trained_store.glob("artifacts/[dsp][ehr]*/*"))
     result = run_ablations({"schedule.rounds": 1}, seeds=2, variants=["full", "random-weights"])
     assert set(trained_store.glob("artifacts/[dsp][ehr]*/*")) == shared  # decode to proposals
@@ -39,6 +40,8 @@ def test_the_table_holds_means_and_deviations_over_seeds(run_ablations, trained_
         scores = [run["auc"] for run in row["runs"]]
         assert [run["seed"] for run in row["runs"]] == [0, 1]
         assert f"| {mean(scores):.2f} ({stdev(scores):.2f}) |" in result["table"]
+    names = {f"{row} on film.mp4, seed {n}" for row in ("full", "random-weights") for n in (0, 1)}
+    assert rounds_of(api, newest_run(trained_store)).keys() == names
     random = Weights.load(result["rows"][1]["runs"][1]["weights"])
     drawn = Checkpoint.initial(random.architecture, 1).tensors
     assert all((random.tensors[name] == drawn[name]).all() for name in drawn)

@@ -10,7 +10,8 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from pipeline_fixtures import BIN, STAGES, TINY_WORDS, command, computed, summary_of
+from pipeline_fixtures import BIN, STAGES, TINY_WORDS, command, computed, summary_of, wait_until
+from prefect_views import unfinished_below
 
 from ultracker.media.synthetic import render_film
 from ultracker.model.errors import InputError
@@ -65,6 +66,8 @@ def test_a_run_killed_in_every_stage_in_turn_ends_with_the_same_weights(
     assert not list((store / "partial").iterdir())
     states = sorted(api.read_flow_run(run.id).state.name for run in all_runs(Store.open(store)))
     assert states == ["Completed"] + ["Crashed"] * len(STAGES)
+    for run in all_runs(Store.open(store)):
+        wait_until(lambda run=run: not unfinished_below(api, run.id), "every task to end")
 
 
 @pytest.mark.slow

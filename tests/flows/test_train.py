@@ -1,31 +1,22 @@
+import re
 import shutil
+from itertools import islice
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from pipeline_fixtures import STAGES, computed, wait_until
-from prefect.client.schemas.filters import ArtifactFilter, FlowRunFilter
+from prefect_views import cards_of, log_of, newest_run, pages_of, rounds_of, tasks_of
 
+from ultracker.flows.request import Request
+from ultracker.flows.train import train
 from ultracker.media.synthetic import render_film
+from ultracker.media.video import read_frames
 from ultracker.model import Weights
 from ultracker.model.errors import InputError
-from ultracker.storage.layout import Store
-from ultracker.storage.runs import all_runs
+from ultracker.model.methods.table import DEFAULT_RECIPE, find_method
 
 pytestmark = pytest.mark.usefixtures("no_quiet_wait")
-
-
-def newest_run(store):
-    return max(all_runs(Store.open(store)), key=lambda run: run.path.stat().st_mtime_ns).id
-
-
-def rounds_of(api, run):
-    wanted = FlowRunFilter(parent_flow_run_id={"any_": [run]})
-    return sorted(found.name for found in api.read_flow_runs(flow_run_filter=wanted))
-
-
-def pages_of(api, run):
-    wanted = ArtifactFilter(flow_run_id={"any_": [run]})
-    return {page.key: page.data for page in api.read_artifacts(artifact_filter=wanted)}
 
 
 def test_a_film_becomes_weights_that_say_where_they_came_from(trained, api):
@@ -35,7 +26,7 @@ def test_a_film_becomes_weights_that_say_where_they_came_from(trained, api):
     provenance = Weights.load(trained.summary["weights"]).provenance
     assert provenance["movies"][0]["name"] == "film.mp4"
     assert provenance["settings"]["proposals.size"] == 96
-    assert rounds_of(api, newest_run(trained.store)) == ["round 1", "round 2"]
+    assert rounds_of(api, newest_run(trained.store)).keys() == {"round 1", "round 2"}
 
 
 def test_a_second_run_computes_nothing_and_still_shows_everything(
@@ -46,7 +37,7 @@ def test_a_second_run_computes_nothing_and_still_shows_everything(
     assert Path(again["weights"]).read_bytes() == trained.weights
 
     run = newest_run(trained_store)
-    assert rounds_of(api, run) == []
+    assert not rounds_of(api, run)
     pages = pages_of(api, run)
     for key in ("shots", "proposals", "pairs", "loss", "evaluation"):
         assert "](data:image/" in pages[key]
@@ -57,14 +48,40 @@ def test_a_second_run_computes_nothing_and_still_shows_everything(
     assert again["weights"] in pages["summary"]
     assert pages["progress"] == 100
 
-    def states():
-        tasks = api.read_task_runs(flow_run_filter=FlowRunFilter(id={"any_": [run]}))
-        return {t.name: t.state.name for t in tasks if t.state and t.state.is_final()}
+    first = pages_of(api, newest_run(trained.store))
+    assert list(pages) == list(first)
+    assert [pages[key] for key in ("pairs", "loss")] == [first[key] for key in ("pairs", "loss")]
 
-    wait_until(
-        lambda: {"decode", "mine 1", "train 1", "mine 2", "train 2", "evaluate"} <= set(states())
-    )
-    assert set(states().values()) == {"Cached"}
+    tasks = tasks_of(api, run, "decode", "mine 1", "train 1", "mine 2", "train 2", "evaluate")
+    assert {task.state.name for task in tasks.values()} == {"Cached"}
+    assert [edge.id for edge in tasks["train 2"].task_inputs["pairs"]] == [tasks["mine 2"].id]
+
+
+def test_the_graph_has_an_edge_for_each_input(trained, api):
+    run = newest_run(trained.store)
+    tasks = tasks_of(api, run, "decode", "round 1", "round 2", "evaluate")
+    names = {each.id: name for name, each in (*tasks.items(), *rounds_of(api, run).items())}
+    edges = {
+        name: {names[edge.id] for edges in task.task_inputs.values() for edge in edges}
+        for name, task in tasks.items()
+    }
+    assert edges["proposals"] == {"decode", "shots"}
+    assert edges["round 1"] == {"proposals", "initialise"}
+    assert edges["round 2"] == {"proposals", "round 1"}
+    assert edges["evaluate"] == {"export"}
+
+
+def test_the_summary_comes_first_and_the_counts_add_up(trained, api):
+    run = newest_run(trained.store)
+    cards = cards_of(api, run)
+    assert cards[0].key == "summary"
+    assert all(card.description for card in cards)
+
+    line = r"Round (.) of 2: of (\d+) pairs, (\d+) kept, (\d+) spare, (\d+) rejected"
+    rows = wait_until(lambda: (rows := re.findall(line, log_of(api, run)))[1:] and rows)
+    for number, tracked, *parts in rows:
+        assert int(tracked) == sum(map(int, parts))
+        assert " | ".join([number, tracked, *parts]) in pages_of(api, run)["pairs"]
 
 
 @pytest.mark.parametrize(
@@ -107,16 +124,19 @@ def test_rerunning_a_stage_gives_the_same_bytes_so_nothing_follows(run_flow, tra
 
 def test_one_round_can_be_rerun(run_flow, trained_store, api):
     assert computed(run_flow(trained_store, rerun="train:2")) == ["train"]
-    assert rounds_of(api, newest_run(trained_store)) == ["round 2"]
+    assert list(rounds_of(api, newest_run(trained_store))) == ["round 2"]
     with pytest.raises(InputError, match="rounds 1 to 2"):
         run_flow(trained_store, rerun="train:3")
 
 
 @pytest.mark.parametrize("stage", STAGES[:-1])
-def test_until_stops_after_its_stage(run_flow, trained_store, tiny_clips, stage):
+def test_until_stops_after_its_stage(run_flow, trained_store, tiny_clips, stage, api):
     summary = run_flow(trained_store, until=stage, eval=str(tiny_clips))
     assert list(summary["stages"]) == list(STAGES[: STAGES.index(stage) + 1])
     assert (summary["weights"] is not None) == (stage == "export")
+    run = newest_run(trained_store)
+    assert f"until {stage}" in api.read_flow_run(run).name
+    assert (f"Stopped after {stage}" in cards_of(api, run)[0].description) == (stage != "export")
 
 
 def test_a_folder_of_clips_with_odd_names_trains_as_one(
@@ -132,11 +152,53 @@ def test_a_folder_of_clips_with_odd_names_trains_as_one(
     assert "`` ![x](y) <b>¦`.mp4 ``" in pages_of(api, newest_run(trained_store))["movie"]
 
 
-def test_training_can_start_from_given_weights(run_flow, trained, trained_store):
+def test_training_goes_on_from_given_weights_and_keeps_their_settings(
+    run_flow, trained, trained_store, tmp_path, monkeypatch, api
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    theirs = Weights.load(trained.summary["weights"]).with_settings({"lost_below": 0.55})
+    theirs.save(tmp_path / "mine.safetensors")
     changes = {"schedule.rounds": 1, "training.steps": 0}
-    summary = run_flow(trained_store, changes, init=trained.summary["weights"])
-    ours, theirs = (Weights.load(each["weights"]).tensors for each in (summary, trained.summary))
-    assert all((ours[name] == theirs[name]).all() for name in ours)
+    summary = run_flow(trained_store, changes, init="~/mine.safetensors", out="~/new", check=True)
+    ours = Weights.load(tmp_path / "new")
+    assert all((ours.tensors[name] == theirs.tensors[name]).all() for name in ours.tensors)
+    assert ours.tracker == theirs.tracker
+    assert summary["rendered"] == dict.fromkeys(
+        ["trained", "initial"], summary["rendered"]["trained"]
+    )
+
+    pages = pages_of(api, newest_run(trained_store))
+    assert "AUC stayed at" in pages["summary"]
+    assert f"--weights {tmp_path / 'new'}" in pages["summary"]
+    assert pages["loss"] == "No training steps were taken."
+
+
+def test_fine_tuning_applies_only_to_given_weights_and_yields_to_the_user(monkeypatch):
+    tuning = {"training.steps": 7, "training.batch": 9}
+    monkeypatch.setattr(type(find_method(DEFAULT_RECIPE)), "fine_tuning", tuning)
+    settings = Request([], init="bundled", set={"training.batch": 5}).settings
+    assert (settings.training.steps, settings.training.batch) == (7, 5)
+    assert settings.tracker == Weights.load().tracker
+    assert Request([]).settings.training.steps != 7
+    with pytest.raises(InputError, match=f"pass --recipe {DEFAULT_RECIPE}"):
+        Request([], "paper", init="bundled").check()
+
+
+def test_a_name_that_the_user_gave_stays(served, api, trained_store, tiny_film):
+    for name in ("first-try", None):
+        flow = train.with_options(flow_run_name=name)
+        flow(str(tiny_film), set="chunk_seconds=0.75", until="decode", store=str(trained_store))
+        usual = "film.mp4, plus, standard, seed 0, until decode, chunk_seconds=0.75"
+        assert api.read_flow_run(newest_run(trained_store)).name == (name or usual)
+
+
+def test_a_folder_of_frames_is_a_movie(run_flow, tiny_film, tmp_path):
+    (tmp_path / "frames").mkdir()
+    for frame in islice(read_frames(tiny_film), 5):
+        Image.fromarray(frame.image).save(tmp_path / "frames" / f"{frame.index}.png")
+    assert (
+        run_flow(tmp_path / "store", movie=str(tmp_path / "frames"), until="decode")["frames"] == 5
+    )
 
 
 def test_out_can_be_repeated_but_other_weights_replace_it_only_by_force(
