@@ -26,7 +26,7 @@ from ultracker.tasks.stage import Stage
 
 Inputs = ParamSpec("Inputs")
 
-BRIEF_SECONDS = 1.0  # for a stage that has no estimate
+BRIEF_SECONDS = 1.0  # the least that a step takes, and all that one with no estimate does
 
 
 class Step(Artifact):
@@ -111,7 +111,9 @@ class Plan:
         """
         counts = Counter(step.stage.name for step in self.steps)
         shares = {name: seconds[name] / counts[name] for name in counts if name in seconds}
-        left = {step.label: shares.get(step.stage.name, BRIEF_SECONDS) for step in self.missing}
+        left = {
+            step.label: max(BRIEF_SECONDS, shares.get(step.stage.name, 0)) for step in self.missing
+        }
         return left | {name: seconds.get(name, 0) for name in self.stages if name not in counts}
 
     def carry_out(self) -> None:

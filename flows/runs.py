@@ -15,7 +15,7 @@ from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound, TerminationSignal
-from prefect.states import Crashed
+from prefect.states import Cancelled, Crashed
 
 from ultracker.flows import stopping
 from ultracker.flows.cards import Cards
@@ -77,7 +77,11 @@ def joining(parent: LiveRun) -> Iterator[LiveRun]:
     _, flow_run, client = _current()
     live = LiveRun(flow_run, client, parent.record, parent.progress, parent.nested)
     with _entered(live), live.progress.in_this_log_too():
-        yield live
+        try:
+            yield live
+        except Stopped as stop:  # a deleted parent could no longer find it
+            stopping.settle(client, flow_run, stop)
+            raise
 
 
 def clear_up(store: Store) -> None:
@@ -130,16 +134,21 @@ def _ending(live: LiveRun) -> Iterator[None]:
         yield
     except BaseException as error:
         stop = error if isinstance(error, Stopped) else None
+        terminated = isinstance(error, TerminationSignal)
         with suppress(HTTPError, ObjectNotFound):  # the server may be what failed
             stop = stop or live.stop_asked()
             state = (
                 stop.how if stop else "failed" if isinstance(error, Exception) else "interrupted"
             )
             live.record.update(state=state)
-            if stop:
+            if stop and terminated and live.flow_run.deployment_id:
+                # Its runner sets Cancelled once we have exited. Set sooner, that would offer a
+                # Retry, which the runner would then cancel too.
+                stopping.end_children(live.client, live.flow_run.id, Cancelled(message=str(stop)))
+            elif stop:
                 stopping.settle(live.client, live.flow_run, stop)
             live.progress.end(state)
-        if stop and not isinstance(error, TerminationSignal):  # its sender awaits that very one
+        if stop and not terminated:  # its sender awaits that very one
             raise stop from None
         raise
     live.progress.end("completed")

@@ -74,16 +74,16 @@ def polling(poll: Callable[[], Stopped | None]) -> Iterator[None]:
 
 def settle(client: SyncPrefectClient, run: FlowRun, stop: Stopped) -> None:
     """Gives a stopped flow run, and all below it, the states that they are really in."""
-    ended: State[Any] = Cancelled(message=str(stop))
+    stop.state = Cancelled(message=str(stop))
     with suppress(ObjectNotFound):
-        end_children(client, run.id, ended)
+        end_children(client, run.id, stop.state)
         # Only a deployment's run can be resumed, as nothing would start another's process again.
         if stop.how == "paused" and run.deployment_id:
-            state = client.read_flow_run(run.id).state
-            if not (state and state.state_details.pause_reschedule):
-                client.set_flow_run_state(run.id, Suspended(), force=True)
-        else:
-            client.set_flow_run_state(run.id, ended, force=True)
+            stop.state = client.read_flow_run(run.id).state
+            if stop.state and stop.state.state_details.pause_reschedule:
+                return
+            stop.state = Suspended()
+        client.set_flow_run_state(run.id, stop.state, force=True)
 
 
 def end_children(client: SyncPrefectClient, run: UUID, state: State[Any]) -> None:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State
 from prefect.exceptions import Abort, TerminationSignal
 from prefect.states import Cancelled
 
@@ -18,6 +19,7 @@ class Stopped(Abort):
     def __init__(self, how: str) -> None:
         super().__init__(how)
         self.how = how
+        self.state: State[Any] | None = None  # what Prefect's log says that the flow ended in
 
     def __str__(self) -> str:
         return f"The run was {self.how} in Prefect. Finished work is kept."
