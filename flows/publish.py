@@ -119,6 +119,8 @@ def rendered_clips(after: Artifact, before: Artifact | None) -> None:
     page(
         "rendered-clips",
         f"After training: {after.facts['headline']}.",
+        "ultracker draws these clips itself, so their true boxes are known. The plots show the"
+        " tracker after training.",
         table(list(shown), zip(*(column.tolist() for column in shown.values()), strict=True)),
         pictures(after.folder),
     )

@@ -109,7 +109,7 @@ def publish(request: Request, outcome: Outcome, result: dict[str, Any]) -> None:
                 "ultracker score before after DATASET"
             ),
         ]
-    page("summary", f"{answer}. The weights, and their use.", *paragraphs, about)
+    page("summary", f"{answer}.", *paragraphs, about)
 
 
 def _code(text: str) -> str:

@@ -15,6 +15,7 @@ from ultracker.media.video import read_frames
 from ultracker.model import Weights
 from ultracker.model.errors import InputError
 from ultracker.model.methods.table import DEFAULT_RECIPE, find_method
+from ultracker.storage import frames
 
 pytestmark = pytest.mark.usefixtures("no_quiet_wait")
 
@@ -137,6 +138,25 @@ def test_until_stops_after_its_stage(run_flow, trained_store, tiny_clips, stage,
     run = newest_run(trained_store)
     assert f"until {stage}" in api.read_flow_run(run).name
     assert (f"Stopped after {stage}" in cards_of(api, run)[0].description) == (stage != "export")
+    last_word = f"Weights: {summary['weights']}" if stage == "export" else f"Stopped after {stage}"
+    wait_until(lambda: last_word in log_of(api, run), "the log")
+
+
+def test_progress_moves_while_a_film_is_decoded(run_flow, tmp_path, monkeypatch, api):
+    write, seen = frames.write_chunk, []
+
+    def write_once_shown(*arguments):
+        run, text = newest_run(tmp_path), f"decode: {25 * len(seen)}% done"
+        wait_until(lambda: cards_of(api, run)[-1].description == text, "the card")
+        wait_until(lambda: text in log_of(api, run), "the log")
+        seen.append(cards_of(api, run)[-1].data)
+        write(*arguments)
+
+    monkeypatch.setattr(frames, "write_chunk", write_once_shown)
+    monkeypatch.setattr("ultracker.tasks.decode.decoder_count", lambda *_: 1)
+    monkeypatch.setattr("ultracker.flows.progress.LOG_SECONDS", 0)
+    run_flow(tmp_path, until="decode")
+    assert seen == [0, 25, 50, 75]
 
 
 def test_a_folder_of_clips_with_odd_names_trains_as_one(
@@ -171,6 +191,7 @@ def test_training_goes_on_from_given_weights_and_keeps_their_settings(
     assert "AUC stayed at" in pages["summary"]
     assert f"--weights {tmp_path / 'new'}" in pages["summary"]
     assert pages["loss"] == "No training steps were taken."
+    tasks_of(api, newest_run(trained_store), "score after training", "score before training")
 
 
 def test_fine_tuning_applies_only_to_given_weights_and_yields_to_the_user(monkeypatch):

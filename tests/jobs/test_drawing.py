@@ -2,8 +2,6 @@
 
 import http.client
 import json
-import os
-import shutil
 from concurrent.futures import Future
 from threading import Thread
 from urllib.parse import urlsplit
@@ -11,7 +9,6 @@ from urllib.parse import urlsplit
 import numpy as np
 import psutil
 import pytest
-from selenium import webdriver
 from selenium.webdriver.common.actions.action_builder import ActionBuilder
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -29,22 +26,6 @@ def page():
         target=lambda: answer.set_result(ask_for_boxes(frame, address.set_result)), daemon=True
     ).start()
     return address.result(30), answer
-
-
-@pytest.fixture
-def browser():
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
-        pytest.skip("needs chromium and chromedriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    flags = "headless disable-gpu disable-quic disable-component-update window-size=1300,900"
-    for flag in (
-        flags.split() + ["disable-background-networking"] + ["no-sandbox"] * (os.geteuid() == 0)
-    ):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        yield chrome
 
 
 def drag(browser, *corners):
