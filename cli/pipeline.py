@@ -67,7 +67,9 @@ def running_flows(store: str | None, *, own_prefect: bool = False) -> Iterator[N
 
 
 def _load_flows() -> None:
-    import_module("ultracker.flows.train")
+    """Also what a flow imports only once it runs, as there is time while the server starts."""
+    for name in ("ultracker.flows.train", "ultracker.flows.rounds", "fastapi.encoders"):
+        import_module(name)
 
 
 class _Terminal:

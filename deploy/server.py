@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from ultracker.deploy.accounts import is_owner
-from ultracker.deploy.collector import collect_rarely
+from ultracker.deploy.collector import collect_rarely, loading_for_good
 from ultracker.deploy.connect import AUTH, is_loopback
 
 SHUTDOWN_SECONDS = 10
@@ -70,8 +70,9 @@ def list_newest_artifacts_first() -> None:
 def main() -> None:
     collect_rarely()
     os.chdir(os.environ["PREFECT_HOME"])  # where the database is
-    import uvicorn
-    from prefect.server.api.server import create_app
+    with loading_for_good():
+        import uvicorn
+        from prefect.server.api.server import create_app
 
     list_newest_artifacts_first()
     listener = socket.socket(fileno=int(sys.argv[1]))
