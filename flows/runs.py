@@ -144,7 +144,8 @@ def _ending(live: LiveRun) -> Iterator[None]:
             if stop and terminated and live.flow_run.deployment_id:
                 # Its runner sets Cancelled once we have exited. Set sooner, that would offer a
                 # Retry, which the runner would then cancel too.
-                stopping.end_children(live.client, live.flow_run.id, Cancelled(message=str(stop)))
+                live.flow_run.state = Cancelled(message=str(stop))  # for the log's last line
+                stopping.end_children(live.client, live.flow_run.id, live.flow_run.state)
             elif stop:
                 stopping.settle(live.client, live.flow_run, stop)
             live.progress.end(state)

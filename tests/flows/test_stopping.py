@@ -103,6 +103,7 @@ def test_a_served_run_is_paused_resumed_cancelled_and_retried(api, trained_store
     assert stop_while_training(Suspended()) == ("paused", "Suspended")
     api.resume_flow_run(run)
     assert stop_while_training(Cancelling()) == ("cancelled", "Cancelled")
+    wait_until(lambda: "Finished in state Cancelled('The run was" in log_of(api, run), "the log")
 
     api.update_flow_run(run, parameters=usual | {"set": TINY, "rerun": "train:2"})
     api.set_flow_run_state(run, Scheduled(name="AwaitingRetry"), force=True)
