@@ -73,6 +73,9 @@ class Plan:
 
     def add(self, stage: Stage[Inputs], /, *_: Inputs.args, **inputs: Inputs.kwargs) -> Step:
         step = Step(stage, self.run, inputs)
+        if self.run.round is None and (earlier := sum(each.stage is stage for each in self.steps)):
+            # The UI and the progress tell tasks apart by their labels.
+            step = Step(stage, replace(self.run, round=earlier + 1), inputs)
         if stage.name in (*self.stages, *SUPPORTING) and self.has(inputs):
             step.planned = True
             step.look()

@@ -103,7 +103,7 @@ def loss(run: Run, checkpoints: Sequence[Artifact], key: str = "loss") -> None:
     rows = [[n, each.facts["steps"], each.facts["loss"]] for n, each in enumerate(checkpoints, 1)]
     page(
         key,
-        f"The loss over {steps:,} training steps.",
+        f"The {key.replace('-', ' ')} over {steps:,} steps.",
         pictures(draw.draw_losses.quietly(run, checkpoints=list(checkpoints)).folder),
         table(["Round", "Steps", "Mean loss"], rows),
         "Each round has pairs of its own, so a higher loss may only mean harder pairs.",

@@ -67,6 +67,7 @@ def draw_pairs(job: Job, *, films: list[Artifact], pairs: Artifact) -> Facts:
     cells = []
     for row in spread_over(one_a_frame, PAIRS_SHOWN):
         rows = np.flatnonzero((ends == ends[row]).all(1))
+        rows = rows[np.unique(found.box_a[rows], axis=0, return_index=True)[1]]  # each box once
         largest = rows[np.argsort(-found.box_a[rows, 2:].prod(1))]
         good, bad = largest[found.kept[largest]][:2], largest[rejected[largest]][:1]
         shown = [*((each, GREEN) for each in good), *((each, RED) for each in bad)]
