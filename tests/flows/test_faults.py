@@ -27,7 +27,10 @@ DOOMED = """
 import itertools, os, signal, sys
 from ultracker.cli.main import main
 from ultracker.storage.artifacts import Draft
+from ultracker.tasks import decode
 
+# A second decoder could be struck between counting its chunk and committing it.
+decode.decoder_count = lambda *_: 1
 seal, count = Draft.seal, itertools.count(1)
 def seal_or_die(draft, stage, *rest):
     if stage == sys.argv[1] and next(count) == int(sys.argv[2]):
