@@ -15,6 +15,10 @@ SETTINGS = {
     "mining.proposals": 16,
     "training.steps": 100,
     "training.batch": 16,
+    "tracks.starts": 24,
+    "head.passes": 1,
+    "fit.updates": 500,
+    "fit.pairs": 16,
 }
 
 

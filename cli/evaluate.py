@@ -20,20 +20,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ultracker.evaluation import datasets
 
-    targets = datasets.load(args.dataset, only=args.only)  # fails before torch has to load
+    targets = datasets.load(args.dataset, only=args.only)
 
     from ultracker.evaluation.output import check_folder
     from ultracker.evaluation.run import evaluate
 
     if args.out:
         check_folder(args.out, targets, args.protocol, force=args.force)
-    weights, device = tracker_options.weights(args), tracker_options.device(args)
     with options.progress_bar("evaluate") as progress:
         report = evaluate(
             targets,
-            weights,
+            lambda: tracker_options.tracker(args),
             protocol=args.protocol,
-            device=device,
+            device=args.device,
             progress=progress,
             eao_lengths=args.eao_lengths,
         )

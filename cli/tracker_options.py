@@ -1,14 +1,13 @@
 """The options that choose a tracker."""
 
 import argparse
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ultracker.cli import options
 
 if TYPE_CHECKING:
-    import torch
-
     from ultracker.model import MultiTracker, Weights
 
 
@@ -27,21 +26,30 @@ def weights(args: argparse.Namespace) -> "Weights":
     from ultracker.evaluation.exchange import read_dcfnet
     from ultracker.model import Weights
 
-    is_dcfnet = args.weights and args.weights.suffix.lower() == ".npz"
-    loaded = read_dcfnet(args.weights) if is_dcfnet else Weights.load(args.weights)
+    loaded = read_dcfnet(args.weights) if _is_dcfnet(args) else Weights.load(args.weights)
     return loaded.with_settings(dict(args.set))
 
 
-def device(args: argparse.Namespace) -> "torch.device":
-    from ultracker.model.core.devices import pick_device, unusable_gpu
-
-    if args.device is None and (warning := unusable_gpu()):
-        options.say(warning)
-    return pick_device(args.device)
-
-
 def tracker(args: argparse.Namespace) -> "MultiTracker":
-    """A tracker with the chosen weights, settings and device."""
+    """A tracker with the chosen weights, settings and device. If it can, it does without torch."""
     from ultracker.model import MultiTracker
 
-    return MultiTracker(weights(args), device=device(args))
+    _warn_of_unused_gpu(args.device)
+    if _is_dcfnet(args):
+        return MultiTracker(weights(args), device=args.device)
+    return MultiTracker.load(args.weights, device=args.device, settings=dict(args.set))
+
+
+@cache
+def _warn_of_unused_gpu(device: str | None) -> None:
+    from ultracker.model.engines import may_have_gpu
+
+    if device is None and may_have_gpu():
+        from ultracker.model.core.devices import unusable_gpu
+
+        if warning := unusable_gpu():
+            options.say(warning)
+
+
+def _is_dcfnet(args: argparse.Namespace) -> bool:
+    return bool(args.weights) and args.weights.suffix.lower() == ".npz"

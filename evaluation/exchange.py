@@ -12,6 +12,7 @@ import torch
 
 from ultracker.model import Weights
 from ultracker.model.errors import InputError
+from ultracker.model.whole_graph import whole_graph
 
 
 def read_dcfnet(path: Path) -> Weights:
@@ -30,7 +31,9 @@ def read_dcfnet(path: Path) -> Weights:
 def write_onnx(weights: Weights, path: Path) -> None:
     """The feature network, from `crops` (N, 3, H, W) of RGB 0-255 to `features` (N, C, h, w)."""
     if not find_spec("onnxscript"):
-        raise InputError("Writing ONNX needs the `onnx` extra: pip install onnx onnxscript.")
+        raise InputError(
+            "Writing the features as ONNX needs the `onnx` extra: pip install onnxscript."
+        )
     side, free = weights.tracker.view.pixels, torch.export.Dim.DYNAMIC
     # The exporter warns of optional packages and of its own deprecations.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -45,6 +48,11 @@ def write_onnx(weights: Weights, path: Path) -> None:
             external_data=False,
             verbose=False,
         )
+
+
+def write_whole(weights: Weights, path: Path) -> None:
+    """The whole tracker, as `ultracker.runtime` loads it."""
+    path.write_bytes(whole_graph(weights))
 
 
 def write_dcfnet(weights: Weights, path: Path) -> None:

@@ -43,7 +43,7 @@ def evaluate(
         store: The store's folder.
         device: cpu, cuda or cuda:N. By default, CUDA when present.
     """
-    from ultracker.model.weights import BUNDLED
+    from ultracker.model.bundled import BUNDLED
 
     file, folder = whole_path(weights) if weights else BUNDLED, whole_path(dataset)
     method = read_description(file)[0]

@@ -11,6 +11,7 @@ from pydantic import create_model
 
 from ultracker.flows.paths import whole_path
 from ultracker.media.settings import DecodeSettings, ProposalSettings, ShotSettings
+from ultracker.model import bundled
 from ultracker.model.core.settings import Settings
 from ultracker.model.errors import InputError
 from ultracker.model.methods.method import Method
@@ -99,9 +100,7 @@ class Request:
     def init_file(self) -> Path | None:
         if self.init != BUNDLED:
             return Path(self.init) if self.init else None
-        from ultracker.model import weights
-
-        return weights.BUNDLED
+        return bundled.BUNDLED
 
     @property
     def stages(self) -> tuple[str, ...]:

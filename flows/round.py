@@ -180,10 +180,16 @@ def one_round(
             [_stored(run, "films", name, "decode") for name in films],
             _stored(run, "proposals", proposals, "proposals"),
         )
+        network = request.settings.network
         start = (
             _stored(run, "checkpoint", checkpoint)
             if checkpoint
-            else plan.add(initialise, network=request.settings.network, seed=seed, init=None)
+            else plan.add(
+                initialise,
+                network=network.features() if kind == "train" else network,
+                seed=seed,
+                init=None,
+            )
         )
         others = [_stored(run, "given", name) for name in given or ()]
         this = Round(request, kind, number, count, material, start, others)

@@ -32,7 +32,9 @@ def learn(plan: Plan, inputs: TrainingInputs) -> Learned:
 def plan_training(plan: Plan, inputs: TrainingInputs) -> Trained:
     """All the rounds of mining and training, and their pages."""
     request, settings = inputs.request, inputs.request.settings
-    initial = plan.add(initialise, network=settings.network, seed=request.seed, init=inputs.init)
+    initial = plan.add(
+        initialise, network=settings.network.features(), seed=request.seed, init=inputs.init
+    )
     rounds = plan_rounds(
         plan,
         request,
@@ -66,7 +68,7 @@ def plan_export(
 def mine_and_train(plan: Plan, this: Round) -> tuple[Step, Step]:
     settings, schedule = this.request.settings, this.request.settings.schedule
     common = {
-        "network": settings.network,
+        "network": settings.network.features(),
         "seed": this.request.seed,
         "round_index": this.number - 1,
     }

@@ -59,7 +59,7 @@ class Actor:
         cos, sin = np.cos(angle), np.sin(angle)
         linear = np.stack([cos, -sin, sin, cos], 1).reshape(-1, 2, 2) * scale[:, None]
         shift = centre - linear.sum(2) * _SPRITE / 2
-        return cls(_texture(rng, _SPRITE, _SPRITE, 14), outline, np.dstack([linear, shift]))
+        return cls(painted(rng, _SPRITE, _SPRITE, 14), outline, np.dstack([linear, shift]))
 
     def draw(self, canvas: np.ndarray, time: int) -> np.ndarray:
         """Paint the object on `canvas`, and return its box."""
@@ -80,7 +80,7 @@ class Actor:
 def _scene(rng: np.random.Generator, frames: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Frames of one scene, with the box of the object in front."""
     width, height = SIZE.tolist()
-    scenery = _texture(rng, width + 2 * _MARGIN, height + 2 * _MARGIN, 90)
+    scenery = painted(rng, width + 2 * _MARGIN, height + 2 * _MARGIN, 90)
     # Objects cross patches of light and shade, which fool features that have learned nothing.
     patches = np.exp(rng.uniform(-1.4, 0.56, (6, 8, 1)) + rng.normal(0, 0.1, (6, 8, 3)))
     shade = cv2.resize(patches.astype("f4"), size_of(scenery), interpolation=cv2.INTER_CUBIC)
@@ -107,7 +107,7 @@ def _wander(rng: np.random.Generator, frames: int, count: int, *, pace: float) -
     )
 
 
-def _texture(rng: np.random.Generator, width: int, height: int, shapes: int) -> np.ndarray:
+def painted(rng: np.random.Generator, width: int, height: int, shapes: int) -> np.ndarray:
     """(height, width, 3) float32: washes of colour, strewn with discs and strokes."""
     base = rng.uniform(60, 190, 3)
     wash = (base + rng.normal(0, 30, (4, 5, 1)) + rng.normal(0, 15, (4, 5, 3))).clip(0, 255)

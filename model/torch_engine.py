@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from ultracker.model.core.cuda_graph import CudaGraphStep
@@ -49,9 +51,9 @@ class TorchEngine:
             self._state = state and map_state(lambda rows: rows[list(indices)], state)
         self._layout = None
 
-    def step(self, pictures: Sequence[Picture]) -> list[Result]:
+    def step(self, pictures: Sequence[Picture], rivals: NDArray[np.float32]) -> list[Result]:
         with self._working(len(pictures)):
-            self._load(pictures)
+            self._load(pictures, rivals)
             graph = self._graphs[self._searching]
             graph(self._step)
             graph.wait()
@@ -76,7 +78,7 @@ class TorchEngine:
             lambda rows: self._loop.start(frames[rows], first[rows]), len(first)
         )
 
-    def _load(self, pictures: Sequence[Picture]) -> None:
+    def _load(self, pictures: Sequence[Picture], rivals: NDArray[np.float32]) -> None:
         """A recorded step is tied to its buffers, which only a new layout of frames replaces."""
         images, owners = _distinct(pictures)
         layout = [image.shape for image in images], owners
@@ -84,7 +86,9 @@ class TorchEngine:
             self._layout = layout
             self._frames = Frames.pack(images, self.device)[torch.tensor(owners)]
             self._answers = torch.empty(len(owners), 7, pin_memory=self.device.type == "cuda")
+            self._rivals = torch.empty(rivals.shape, device=self.device)
             self._graphs = {searching: CudaGraphStep(self.device) for searching in (False, True)}
+        self._rivals.copy_(torch.from_numpy(rivals))
         if self.device.type == "cpu" and len(images) == 1:
             self._frames = replace(self._frames, pixels=pixel_rows(images[0]))
         else:
@@ -96,7 +100,9 @@ class TorchEngine:
     def _step_rows(self, rows: slice) -> None:
         assert self._state is not None
         old = map_state(lambda tensor: tensor[rows], self._state)
-        new, estimate = self._loop.step(old, self._frames[rows], searching=self._searching)
+        scene = self._frames[rows], self._rivals[rows]
+        state = self._loop.search_frame(old, *scene) if self._searching else old
+        new, estimate = self._loop.step(state, *scene)
         answers = torch.column_stack([each.float() for each in estimate])
         self._answers[rows].copy_(answers, non_blocking=True)
         _overwrite(old, new)

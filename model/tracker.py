@@ -3,33 +3,34 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from os import PathLike
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import torch
-
-from ultracker.model.core.devices import THREAD_BYTES, pick_device, threads_for
-from ultracker.model.torch_engine import TorchEngine
-from ultracker.model.weights import Weights
+from ultracker.model.engines import Device, engine_for_file, engine_for_weights
 from ultracker.runtime.targets import ManyTargets, OneTarget
+
+if TYPE_CHECKING:
+    from ultracker.model.weights import Weights
 
 
 class _FromWeights:
-    def __init__(self, weights: Weights, *, device: str | torch.device | None = None) -> None:
+    def __init__(self, weights: "Weights", *, device: Device = None, eager: bool = False) -> None:
         """A tracker with no target yet.
 
         Args:
             weights: The network and the tracker's settings.
             device: `cpu`, `cuda` or `cuda:N`. By default, CUDA where it works.
+            eager: On a CPU, run the loop in torch, where a debugger can follow it, not as a graph.
         """
-        super().__init__(TorchEngine(weights, pick_device(device)))  # type: ignore[call-arg]
+        super().__init__(engine_for_weights(weights, device, eager=eager))  # type: ignore[call-arg]
 
     @classmethod
     def load(
         cls,
         path: str | PathLike[str] | None = None,
         *,
-        device: str | torch.device | None = None,
+        device: Device = None,
         settings: Mapping[str, Any] | None = None,
+        eager: bool = False,
     ) -> Self:
         """A tracker from a weights file.
 
@@ -37,8 +38,14 @@ class _FromWeights:
             path: A file from `ultracker train`. By default, the bundled one.
             device: `cpu`, `cuda` or `cuda:N`. By default, CUDA where it works.
             settings: Changes to the tracker's settings, such as `{"lost_below": 0.4}`.
+            eager: On a CPU, run the loop in torch, where a debugger can follow it, not as a graph.
         """
-        return cls(Weights.load(path).with_settings(settings or {}), device=device)
+        tracker, engine = (
+            cls.__new__(cls),
+            engine_for_file(path, settings or {}, device, eager=eager),
+        )
+        super(_FromWeights, tracker).__init__(engine)  # type: ignore[call-arg]
+        return tracker
 
 
 class Tracker(_FromWeights, OneTarget):
@@ -59,4 +66,6 @@ class MultiTracker(_FromWeights, ManyTargets):
         Args:
             targets: How many are tracked. The tracker itself fits its threads at every call.
         """
+        from ultracker.model.core.devices import THREAD_BYTES, threads_for
+
         return threads_for(targets * THREAD_BYTES)

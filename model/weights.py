@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 from torch import Tensor
 
+from ultracker.model.bundled import BUNDLED
 from ultracker.model.core.architecture import Architecture
 from ultracker.model.core.network import Network, randomised, with_weights
-from ultracker.model.core.tensor_files import read_tensors, write_tensors
+from ultracker.model.core.tensor_files import as_bytes, read_tensors, write_tensors
 from ultracker.model.errors import InputError
 from ultracker.model.headers import read_description
 from ultracker.model.methods.method import Method
@@ -18,8 +18,6 @@ from ultracker.model.methods.paper import dcfnet_layout
 from ultracker.model.methods.paper.architecture import DCFNetSettings
 from ultracker.model.methods.table import find_method
 from ultracker.model.tracking.settings import PlainTrackerSettings, TrackerSettings
-
-BUNDLED = Path(__file__).with_name("bundled.safetensors")
 
 
 @dataclass(frozen=True)
@@ -65,13 +63,17 @@ class Weights:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the weights to `path`, as safetensors."""
-        header = {
-            "method": self.method.name,
-            "architecture": self.architecture.tree(),
-            "tracker": self.tracker.tree(),
-            "provenance": dict(self.provenance),
-        }
-        write_tensors(path, "weights", header, self.tensors)
+        write_tensors(
+            path, "weights", self._header() | {"provenance": dict(self.provenance)}, self.tensors
+        )
+
+    def identity(self) -> bytes:
+        """Equal for weights that track alike, whatever their provenance."""
+        return as_bytes("weights", self._header(), self.tensors)
+
+    def _header(self) -> dict[str, Any]:
+        architecture, tracker = self.architecture.tree(), self.tracker.tree()
+        return {"method": self.method.name, "architecture": architecture, "tracker": tracker}
 
     def with_settings(self, changes: Mapping[str, Any]) -> Self:
         """A copy whose tracker has `changes`, such as `{"lost_below": 0.4}`."""
@@ -83,12 +85,12 @@ class Weights:
 
     def tensors_for(self, architecture: Architecture) -> Mapping[str, Tensor]:
         """The tensors, to go on training as `architecture`."""
-        if self.architecture != architecture:
+        if architecture not in (self.architecture, self.architecture.features()):
             raise InputError(
                 f"The initial weights have the network {self.architecture!r}, "
                 f"but the recipe trains {architecture!r}."
             )
-        return self.tensors
+        return {name: self.tensors[name] for name in randomised(architecture.build, 0).state_dict()}
 
     @classmethod
     def from_dcfnet(cls, arrays: Mapping[str, Any]) -> Self:

@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ultracker.runtime.inputs import Box, Picture
+
+RIVAL_VALUES = 5
+"""A rival is another target's last box and confidence. A confidence of 0 counts for nothing."""
 
 
 @dataclass(frozen=True)
@@ -31,5 +37,5 @@ class Engine(Protocol):
     def keep(self, indices: Sequence[int]) -> None:
         """Go on with these targets only, in this order."""
 
-    def step(self, pictures: Sequence[Picture]) -> list[Result]:
-        """Move every target on to its next picture."""
+    def step(self, pictures: Sequence[Picture], rivals: NDArray[np.float32]) -> list[Result]:
+        """Move N targets on to their next pictures, each away from its row of (N, M, 5) rivals."""

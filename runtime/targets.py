@@ -12,14 +12,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from ultracker.runtime.engine import Engine, Result
 from ultracker.runtime.errors import InputError
-from ultracker.runtime.inputs import Box, Picture, as_box, as_image
+from ultracker.runtime.inputs import Picture, as_box, as_image
 from ultracker.runtime.levels import Levels
+from ultracker.runtime.rivals import on_one_object, rivals_of
 
 
 @dataclass
 class _Target:
-    id: int
-    box: Box
+    last: Result
+    id: int = -1
+    kin: int = -1
+    """The id of the first target that was put on the same object."""
     levels: Levels | None = None
     """How its deep frames become 8-bit ones; fitted to the first."""
 
@@ -92,13 +95,15 @@ class ManyTargets:
         """
         if not self._targets:
             return []
-        results = self._engine.step(_pictures(_images(frames, len(self)), self._targets, bgr))
-        for index, (target, result) in enumerate(zip(self._targets, results, strict=True)):
-            if isfinite(sum(result.box) + result.confidence):
-                target.box = result.box
-            else:  # extreme settings or weights can overflow
-                results[index] = Result(target.box, 0.0, True)
-        return results
+        targets, images = self._targets, _images(frames, len(self))
+        rivals = rivals_of(
+            [t.last for t in targets], list(map(id, images)), [t.kin for t in targets]
+        )
+        results = self._engine.step(_pictures(images, targets, bgr), rivals)
+        for target, result in zip(targets, results, strict=True):
+            sound = isfinite(sum(result.box) + result.confidence)  # extreme weights can overflow
+            target.last = result if sound else Result(target.last.box, 0.0, True)
+        return [target.last for target in targets]
 
     def restart(self, index: int, frame: Any, box: ArrayLike, *, bgr: bool = False) -> None:
         """Start one target afresh under its id, leaving the others as they are.
@@ -111,8 +116,9 @@ class ManyTargets:
         """
         index = self._checked(index)
         [target], [picture] = _first_sight([frame], [box], bgr)
-        self._engine.restart(index, picture, target.box)
+        self._engine.restart(index, picture, target.last.box)
         target.id, self._targets[index] = self._targets[index].id, target
+        self._find_kin(target)
 
     def keep(self, indices: Sequence[int]) -> None:
         """Drop all the other targets.
@@ -127,10 +133,16 @@ class ManyTargets:
         self._targets = [self._targets[place] for place in places]
 
     def _append(self, targets: list[_Target], pictures: list[Picture]) -> None:
-        self._engine.add(pictures, [target.box for target in targets])
+        self._engine.add(pictures, [target.last.box for target in targets])
         for target in targets:
             target.id = next(self._new_ids)
-        self._targets += targets
+            self._find_kin(target)
+            self._targets.append(target)
+
+    def _find_kin(self, target: _Target) -> None:
+        others = (other for other in self._targets if other is not target and not other.last.lost)
+        same = (other.kin for other in others if on_one_object(other.last.box, target.last.box))
+        target.kin = next(same, target.id)
 
     def _checked(self, index: int) -> int:
         if not isinstance(index, Integral) or not -len(self) <= index < len(self):
@@ -173,7 +185,9 @@ def _first_sight(
 ) -> tuple[list[_Target], list[Picture]]:
     """Targets that have no id yet, and their pictures."""
     images = _images(frames, len(boxes))
-    targets = [_Target(-1, as_box(*each)) for each in zip(boxes, images, strict=True)]
+    targets = [
+        _Target(Result(as_box(*each), 1.0, False)) for each in zip(boxes, images, strict=True)
+    ]
     return targets, _pictures(images, targets, bgr)
 
 

@@ -1,5 +1,6 @@
 """`evaluate`: scores on the user's data set, or on clips that ultracker renders."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,8 @@ def evaluate_weights(
 
 @stage("check")
 def score_after_training(job: Job, *, method: Method, weights: Artifact, clips: Artifact) -> Facts:
-    return _score(job, weights.folder / WEIGHTS, clips.folder, "otb")
+    """So few frames are tracked sooner than a graph is built."""
+    return _score(job, weights.folder / WEIGHTS, clips.folder, "otb", eager=True)
 
 
 @stage("check")
@@ -35,13 +37,16 @@ def weights_file(weights: Artifact | Source) -> Path:
     return weights.path if isinstance(weights, Source) else weights.folder / WEIGHTS
 
 
-def _score(job: Job, weights: Path, dataset: Path, protocol: str) -> dict[str, Any]:
+def _score(
+    job: Job, weights: Path, dataset: Path, protocol: str, *, eager: bool = False
+) -> dict[str, Any]:
     from ultracker.evaluation.run import evaluate
-    from ultracker.model.weights import Weights
+    from ultracker.model import MultiTracker
 
     with job.on_device() as device:
+        new_tracker = partial(MultiTracker.load, weights, device=device, eager=eager)
         report = evaluate(
-            dataset, Weights.load(weights), protocol=protocol, device=device, progress=job.progress
+            dataset, new_tracker, protocol=protocol, device=device, progress=job.progress
         )
     report.save(job.folder)
     columns = {name: np.array([row[name] for row in report.rows]) for name in report.rows[0]}

@@ -110,6 +110,10 @@ def has_bfloat16() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+def is_fast_in_bfloat16(device: torch.device) -> bool:
+    return has_bfloat16() if device.type == "cpu" else torch.cuda.is_bf16_supported(False)
+
+
 @contextmanager
 def threads_for(work_bytes: int) -> Iterator[None]:
     """Hold torch to as many threads as a step has work for, given its largest tensor's bytes."""
@@ -131,6 +135,16 @@ def own_torch_settings() -> Iterator[None]:
             yield
     finally:
         torch.set_default_dtype(theirs)
+
+
+@contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """Round the tiniest numbers to 0. Softmax makes many, and a CPU is slow on them."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 @cache

@@ -50,6 +50,15 @@ class Frames:
         frames.fill(images)
         return frames
 
+    @classmethod
+    def read(
+        cls, numbers: NDArray[np.int64], read_frames: ReadFrames, device: torch.device
+    ) -> list[Self]:
+        """For each row of (K, N) frame numbers, those N frames. Each frame is read once."""
+        distinct, places = np.unique(numbers, return_inverse=True)
+        frames = cls.pack(read_frames(distinct.tolist()), device)
+        return [frames[row] for row in torch.tensor(places.reshape(numbers.shape), device=device)]
+
     def fill(self, images: Sequence[Image]) -> None:
         """Overwrite the pixels with images of the sizes that were packed."""
         start = 0
@@ -83,6 +92,16 @@ class Frames:
         fused = kernels.works(_crop_trial, windows.device)
         return (self._fused if fused else self._sampled)(windows, side, angles)
 
+    def glance(self, windows: Tensor, side: int) -> Tensor:
+        """As `crop`, but from the nearest pixel alone, at a quarter of the cost."""
+        return self._nearest(self.in_pixels(windows), side)
+
+    def _nearest(self, windows: Tensor, side: int) -> Tensor:
+        places = centres(windows)[..., None] + windows[..., 2:, None] * ticks(side, windows.device)
+        x, y = neighbours(places, self.sizes[:, None, :, None])[0].unbind(2)
+        start = self.offsets[:, None, None] + y * self.sizes[:, 0, None, None]
+        return self._read(start[..., None] + x[:, :, None]).flatten(0, 1).permute(0, 3, 1, 2)
+
     def _fused(self, windows: Tensor, side: int, angles: Tensor | None) -> Tensor:
         from ultracker.model.core.kernels.crop import crop
 
@@ -98,8 +117,8 @@ class Frames:
             x, y = cos * x - sin * y, sin * x + cos * y
         centre = centres(windows)[..., None, None, :] - 0.5
         width, height = self.sizes[:, None, None, None].unbind(-1)
-        left, right, rightness = _neighbours(x + centre[..., 0], width)
-        top, bottom, lowness = _neighbours(y + centre[..., 1], height)
+        left, right, rightness = neighbours(x + centre[..., 0], width)
+        top, bottom, lowness = neighbours(y + centre[..., 1], height)
 
         # Spelling out the colour axis lets the CPU vectorise along whole rows.
         rightness = rightness[..., None].expand(*rightness.shape, 3).contiguous()
@@ -131,7 +150,7 @@ def _crop_trial(device: torch.device) -> kernels.Comparison:
     return [(frames._fused(windows, 19, a), frames._sampled(windows, 19, a)) for a in (None, turns)]
 
 
-def _neighbours(position: Tensor, length: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def neighbours(position: Tensor, length: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The pixels on either side of each position, and the weight of the second."""
     last = length - 1
     position = position.nan_to_num().clamp(min=0).minimum(last)

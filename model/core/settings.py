@@ -15,7 +15,13 @@ Channels = Annotated[int, Field(ge=1, le=512)]
 class Settings(BaseModel):
     """A group of settings. Groups nest, and a setting's key is its dotted path."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        defer_build=True,
+        use_attribute_docstrings=True,
+    )
 
     def flat(self) -> dict[str, Any]:
         """Every setting by its full key, such as `training.steps`."""

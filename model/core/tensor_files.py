@@ -21,11 +21,15 @@ _KEY = "ultracker"
 def write_tensors(
     path: str | PathLike[str], kind: str, header: Mapping[str, Any], tensors: Mapping[str, "Tensor"]
 ) -> None:
+    Path(path).write_bytes(as_bytes(kind, header, tensors))
+
+
+def as_bytes(kind: str, header: Mapping[str, Any], tensors: Mapping[str, "Tensor"]) -> bytes:
     from safetensors.torch import save
 
     text = json.dumps({"kind": kind, "format_version": FORMAT_VERSION, **header}, sort_keys=True)
     plain = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
-    Path(path).write_bytes(save(plain, {_KEY: text}))
+    return save(plain, {_KEY: text})
 
 
 def read_tensors(

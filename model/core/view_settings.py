@@ -24,3 +24,5 @@ class ViewSettings(Settings):
     """Width of the Gaussian label, as a share of the target's side."""
     band: Annotated[int, Field(ge=1, le=512)] = 20
     """Highest spatial frequency kept, in cycles a crop. The label passes almost nothing above."""
+    nearest: bool = False
+    """A tracker's crop takes the nearest pixel, at a quarter of the cost of blending four."""

@@ -93,10 +93,7 @@ def mine(
 ) -> Pairs:
     """Track every proposal of `frame_pairs` both ways, and mark the pairs to train on."""
     reuse_freed_memory()
-    tracker = PlainTrackerSettings(
-        view=settings.view, filter=settings.filter, pyramid=settings.pyramid
-    )
-    loop = PlainLoop(checkpoint.network(), tracker, device)
+    loop = mining_loop(checkpoint, settings, device)
     at_once = min(256, max(1, _PROPOSALS_AT_ONCE[device.type] // settings.proposals))
     found = []
     for done in range(0, len(frame_pairs), at_once):
@@ -113,6 +110,15 @@ def mine(
         if progress:
             progress(done + len(group), len(frame_pairs))
     return Pairs.concatenate(found)
+
+
+def mining_loop(
+    checkpoint: Checkpoint, settings: MiningSettings, device: torch.device
+) -> PlainLoop:
+    tracker = PlainTrackerSettings(
+        view=settings.view, filter=settings.filter, pyramid=settings.pyramid
+    )
+    return PlainLoop(checkpoint.network(), tracker, device)
 
 
 def _difference(first: Image, second: Image) -> float:
@@ -135,15 +141,15 @@ def _mine_group(
     first, second = frames[places[:, 0]], frames[places[:, 1]]
 
     box_a = torch.tensor(np.concatenate([pair.boxes for pair in group]), device=device).float()
-    box_b = _hop(loop, first, second, box_a)
-    box_back = _hop(loop, second, first, box_b)
+    box_b = hop(loop, first, second, box_a)
+    box_back = hop(loop, second, first, box_b)
     score = iou(box_a, box_back)
     kept = _select(box_a, score, counts, settings)
     columns = (column.cpu().numpy() for column in (box_a, box_b, box_back, score, kept))
     return Pairs(numbers[:, 0], numbers[:, 1], *columns)
 
 
-def _hop(loop: PlainLoop, source: Frames, target: Frames, boxes: Tensor) -> Tensor:
+def hop(loop: PlainLoop, source: Frames, target: Frames, boxes: Tensor) -> Tensor:
     """Where (N, 4) boxes in their `source` frames are found in their `target` frames."""
 
     def locate(rows: slice) -> Tensor:

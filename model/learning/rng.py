@@ -21,6 +21,12 @@ class RoundRng:
         """Values from -limit to limit."""
         return (2 * self.uniform(*shape) - 1) * limit
 
+    def between(self, low: float, high: float, *shape: int) -> Tensor:
+        return low + (high - low) * self.uniform(*shape)
+
+    def normal(self, deviation: float, *shape: int) -> Tensor:
+        return deviation * torch.randn(shape, generator=self.generator, device=self.device)
+
     def coin(self, probability: float, *shape: int) -> Tensor:
         return self.uniform(*shape) < probability
 

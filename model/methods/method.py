@@ -41,6 +41,8 @@ class Method(ABC):
     """The benchmark of the variants' published figures."""
     fine_tuning: Mapping[str, Any] = {}
     """Changes to its recipes when training starts from given weights. The user's come after."""
+    exports = False
+    """Whether its loop can be traced as one ONNX graph, which is then how a CPU runs it."""
     study: str | None = None
     """The module of `ultracker.flows` whose `compare` adds a table to its ablations."""
 

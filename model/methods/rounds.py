@@ -32,7 +32,7 @@ class RoundsMethod(Method):
 
     stages: tuple[str, ...] = ("mine", "train")
     flow = "rounds"
-    variants = _VARIANTS
+    variants: Mapping[str, Variant] = _VARIANTS
     published_on = "OTB-2015"
     costs: Mapping[str, tuple[float, float]] = {"cpu": (0.06, 0.052), "cuda": (6e-5, 1e-4)}
     """For `cpu` and `cuda`, the seconds to mine one proposal and to train on one pair."""
@@ -44,7 +44,10 @@ class RoundsMethod(Method):
 
     def seconds(self, recipe: RoundsRecipe, *, shots: int, device: str) -> dict[str, float]:
         mining, steps = recipe.mining, recipe.training.steps
-        frame_pairs = mining.shots_per_round * mining.pairs_per_shot
+        drawn = (
+            mining.shots_per_round if recipe.schedule.rounds else min(mining.shots_per_round, shots)
+        )
+        frame_pairs = drawn * mining.pairs_per_shot
         pairs = frame_pairs * mining.keep if steps is None else steps * recipe.training.batch
         to_mine, to_train = (cost * recipe.round_count(shots) for cost in self.costs[device])
         return {"mine": to_mine * frame_pairs * mining.proposals, "train": to_train * pairs}

@@ -34,14 +34,12 @@ class ColourModel:
 
     def bins(self, crops: Tensor) -> Tensor:
         """The (N, side * side) histogram bins of pixels spread over (N, 3, S, S) crops."""
-        levels = functional.interpolate(crops, self.side).mul_(_LEVELS / 256).floor_()
-        red, green, blue = levels.flatten(2).unbind(1)
-        return blue.add(green.add(red, alpha=_LEVELS), alpha=_LEVELS).long()
+        return colour_bins(crops, self.side)
 
     def start(self, bins: Tensor, extent: Tensor) -> ColourState:
         box = box_mask(extent, self.fourier.cells)[:, None]
         box_mean = conjugate(self.fourier(box / box.sum((2, 3), keepdim=True)))
-        return self._state(self._histograms(bins, extent), box_mean)
+        return self._state(self.histograms(bins, extent), box_mean)
 
     def likelihood(self, state: ColourState, bins: Tensor) -> Tensor:
         """(N, 1, cells, cells) chances that each cell of a crop shows the target."""
@@ -61,12 +59,13 @@ class ColourModel:
         weight = self.settings.weight * state.separation.view(-1, 1, 1, 1)
         return multiply(state.box_mean, self.fourier(likelihood * weight))
 
-    def learn(
-        self, state: ColourState, bins: Tensor, extent: Tensor, shift: Tensor, trust: Tensor
-    ) -> ColourState:
-        """The state after seeing each target at an (N, 2) shift in its crop."""
+    def resemblance(self, state: ColourState, sample: Tensor) -> Tensor:
+        """(N, 2) Bhattacharyya coefficients of new histograms with the known ones, from 0 to 1."""
+        return (state.histograms * sample).sqrt().sum(2)
+
+    def learn(self, state: ColourState, sample: Tensor, trust: Tensor) -> ColourState:
+        """The state after taking in new histograms with an (N,) trust."""
         rate = self.settings.update_rate * trust[:, None, None]
-        sample = self._histograms(bins, extent, shift)
         return self._state(state.histograms.lerp(sample, rate), state.box_mean)
 
     def _state(self, histograms: Tensor, box_mean: Tensor) -> ColourState:
@@ -77,8 +76,16 @@ class ColourModel:
         separation = (table * (target - surround)).sum(1).clamp(min=0)
         return ColourState(histograms, table, separation, box_mean)
 
-    def _histograms(self, bins: Tensor, extent: Tensor, shift: Tensor | None = None) -> Tensor:
+    def histograms(self, bins: Tensor, extent: Tensor, shift: Tensor | None = None) -> Tensor:
+        """(N, 2, bins) of each target at an (N, 2) shift in its crop, and of its surround."""
         core, box, outer = box_mask(extent * self.regions, self.side, shift)
         weights = functional.normalize(torch.stack([core, outer - box], 1).flatten(2), p=1, dim=2)
         empty = weights.new_zeros(len(bins), 2, _LEVELS**3)
         return empty.scatter_add_(2, bins[:, None].expand_as(weights), weights)
+
+
+def colour_bins(crops: Tensor, side: int) -> Tensor:
+    """The (N, side * side) histogram bins of pixels spread over (N, 3, S, S) crops."""
+    pixels = functional.interpolate(crops, side)
+    red, green, blue = (pixels * (_LEVELS / 256)).floor().flatten(2).unbind(1)
+    return (blue + _LEVELS * (green + _LEVELS * red)).long()

@@ -1,7 +1,8 @@
 """What a tracking loop is: pure functions from one state of N targets to the next.
 
 They have fixed shapes and never branch on data, so one source runs eagerly, as a CUDA graph and as
-an ONNX graph. Row i of `frames` is target i's frame.
+an ONNX graph. Row i of `frames` is target i's frame, and row i of the (N, M, 5) `rivals` has the
+boxes and confidences of other targets in it.
 """
 
 from abc import ABC, abstractmethod
@@ -30,7 +31,7 @@ class Estimate(NamedTuple):
     lost: Tensor
     """(N,) flags."""
     wants_search: Tensor
-    """(N,) flags of the targets whose next step should be a `searching_step`."""
+    """(N,) flags of the targets whose next step should follow a `search_frame`."""
 
 
 class Loop(ABC, Generic[State]):
@@ -49,12 +50,12 @@ class Loop(ABC, Generic[State]):
         """The state of targets first seen in (N, 4) boxes."""
 
     @abstractmethod
-    def step(self, state: State, frames: Frames) -> tuple[State, Estimate]:
+    def step(self, state: State, frames: Frames, rivals: Tensor) -> tuple[State, Estimate]:
         """Locate each target in its next frame, and learn how it looks now."""
 
-    def searching_step(self, state: State, frames: Frames) -> tuple[State, Estimate]:
-        """A costlier step that also looks elsewhere. It is `step` for targets that did not ask."""
-        return self.step(state, frames)
+    def search_frame(self, state: State, frames: Frames, rivals: Tensor) -> State:
+        """Look further for the targets that asked, before their step. The others are unchanged."""
+        return state
 
     def estimate(self, box: Tensor, confidence: Tensor) -> Estimate:
         """The report of a loop that judges each frame alone, and never searches."""

@@ -8,6 +8,7 @@ from torch import Tensor
 from ultracker.model.core.view import View
 
 _VELOCITY_RATE = 0.5
+_NARROW_REACH = 0.4  # sides of the target
 
 
 class MotionState(NamedTuple):
@@ -18,12 +19,15 @@ class MotionState(NamedTuple):
 class MotionModel:
     prior: Tensor
     """(S, S) factors for the score at each shift from the expected place."""
+    narrow_prior: Tensor
+    """The same, for a place that is already known closely."""
 
     def __init__(self, view: View, *, momentum: float, discount: float) -> None:
         self.momentum = momentum
         in_targets = view.fourier.fine_shifts * view.settings.context
         nearness = torch.exp(-(in_targets[:, None] ** 2 + in_targets**2) / 2)
         self.prior = 1 - discount * (1 - nearness)
+        self.narrow_prior = nearness ** (1 / _NARROW_REACH**2)
 
     def start(self, boxes: Tensor) -> MotionState:
         return MotionState(torch.zeros_like(boxes[:, :2]))

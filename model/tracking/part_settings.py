@@ -44,3 +44,25 @@ class RegularisedFilterSettings(Settings):
     """Frames until the inertia reaches half of that."""
     leak: Share = 0.03
     """Share of the filter outside its support that each frame removes."""
+
+
+class ShapeSettings(Settings):
+    """How the box head's answer is used."""
+
+    agility: PositiveFloat = 0.07
+    """How far an edge usually moves in a frame, over the side. Higher follows the head sooner."""
+    noise: NonNegativeFloat = 0.05
+    """An error allowed for in each edge, beyond the head's own estimate. Higher shakes less."""
+    recentre: Share = 0.2
+    """Share of the way to the head's centre that the filter moves, to let go of background."""
+
+
+class RecoverySettings(Settings):
+    """How a lost or doubtful target is searched for."""
+
+    candidates: Annotated[int, Field(ge=0, le=16)] = 3
+    """Places in a frame that the head is asked about. With 0, only the expected one is."""
+    margin: NonNegativeFloat = 0.9
+    """Log odds above `lost_below` that a lost target needs. Higher is slower to jump, and surer."""
+    doubt_below: Share = 0.85
+    """Under this confidence, every third frame looks for a better place near the box."""

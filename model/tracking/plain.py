@@ -31,7 +31,9 @@ class PlainLoop(Loop[PlainState]):
         target = BoxState.start(self.view, boxes)
         return PlainState(target, self.filter.start(self._sample(frames, target)))
 
-    def step(self, state: PlainState, frames: Frames) -> tuple[PlainState, Estimate]:
+    def step(
+        self, state: PlainState, frames: Frames, rivals: Tensor
+    ) -> tuple[PlainState, Estimate]:
         estimate = self.locate(state, frames)
         target = state.target._replace(box=estimate.box)
         sample = self._sample(frames, target)

@@ -42,13 +42,17 @@ class RegularisedFilter:
         return correlate(state.kernel[:, None], spectra)
 
     def learn(
-        self, state: FilterState, spectrum: Tensor, trust: Tensor, age: Tensor
+        self, state: FilterState, spectrum: Tensor, trust: Tensor, age: Tensor, seen: Tensor
     ) -> FilterState:
-        """Take in a centred sample with an (N,) trust, the `age`th that each target has had."""
+        """Take in a centred sample with an (N,) trust, the `age`th that each target has had.
+
+        Outside the (N,) mask `seen`, the filter does not even fade.
+        """
         warmth = age / (age + self.settings.warm_up_frames)
         inertia = self.fourier.cells**2 * self.settings.inertia * per_target(warmth, spectrum)
         gain = per_target(trust, spectrum) / (energy(spectrum) + inertia)
-        return state._replace(kernel=self._refit(state.kernel, state.fade, spectrum, gain))
+        fade = state.fade.where(per_target(seen, state.fade), 1)
+        return state._replace(kernel=self._refit(state.kernel, fade, spectrum, gain))
 
     def _refit(self, kernel: Tensor, fade: Tensor, spectrum: Tensor, gain: Tensor) -> Tensor:
         """The kernel faded, then moved towards answering `spectrum` with the label.

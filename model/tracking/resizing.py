@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from torch import Tensor
+from torch.nn import functional
 
 from ultracker.model.core.frames import Frames
 from ultracker.model.tracking.loop import Estimate, Loop
@@ -24,11 +25,17 @@ class SizedLoop:
     def start(self, frames: Frames, boxes: Tensor) -> SizedState:
         return SizedState(frames.bounds, self.loop.start(frames, boxes))
 
+    def search_frame(self, state: SizedState, frames: Frames, rivals: Tensor) -> SizedState:
+        return state._replace(inner=self.loop.search_frame(*_as_first(state, frames, rivals)))
+
     def step(
-        self, state: SizedState, frames: Frames, *, searching: bool
+        self, state: SizedState, frames: Frames, rivals: Tensor
     ) -> tuple[SizedState, Estimate]:
-        frames = replace(frames, seen_as=state.first_size)
-        step = self.loop.searching_step if searching else self.loop.step
-        inner, estimate = step(state.inner, frames)
-        box = frames.in_pixels(estimate.box[:, None])[:, 0]
+        inner, estimate = self.loop.step(*_as_first(state, frames, rivals))
+        box = estimate.box * (frames.bounds / state.first_size).repeat(1, 2)
         return state._replace(inner=inner), estimate._replace(box=box)
+
+
+def _as_first(state: SizedState, frames: Frames, rivals: Tensor) -> tuple[Any, Frames, Tensor]:
+    factors = functional.pad((state.first_size / frames.bounds).repeat(1, 2), (0, 1), value=1)
+    return state.inner, replace(frames, seen_as=state.first_size), rivals * factors[:, None]

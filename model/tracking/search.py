@@ -38,7 +38,8 @@ class WindowSearch:
         sizes = (target.size / target.extent)[:, None]
         if zooms is not None:
             sizes = sizes * zooms[:, None]
-        return frames.crop(around(target.centre[:, None], sizes), self.view.settings.pixels)
+        cut = frames.glance if self.view.settings.nearest else frames.crop
+        return cut(around(target.centre[:, None], sizes), self.view.settings.pixels)
 
     def scores(self, responses: Tensor) -> Tensor:
         """(N * K, S, S) scores for each shift, from (N, K, ...) one-channel spectra."""
@@ -72,5 +73,7 @@ def shows_something(crops: Tensor) -> Tensor:
 
 def _at_level(values: Tensor, level: Tensor) -> Tensor:
     """Of (N, K, ...) values, each target's at its (N,) level."""
+    if values.shape[1] == 1:
+        return values[:, 0]
     firsts = torch.arange(values.shape[0], device=level.device) * values.shape[1]
     return values.flatten(0, 1).index_select(0, firsts + level)

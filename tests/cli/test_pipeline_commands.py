@@ -124,7 +124,8 @@ def test_status_makes_no_store(tmp_path, capsys):
 
 @pytest.mark.slow
 def test_the_demo_shows_both_scores_and_writes_a_video(tmp_path):
-    demo = command("demo", "--set", "training.steps=5", "--set", "start_frames=12", cwd=tmp_path)
+    sizes = "training.steps=5", "fit.updates=5", "start_frames=12"
+    demo = command("demo", *(f"--set={each}" for each in sizes), cwd=tmp_path)
     assert demo.returncode == 0, demo.stderr
     assert "Estimated time" in demo.stderr
     assert " trained, " in demo.stdout

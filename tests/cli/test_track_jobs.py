@@ -116,7 +116,7 @@ def test_an_edited_output_corrects_its_target_exactly(track, truth):
 
 def test_evaluate_reads_a_thermal_stack_as_track_does(track, truth, inputs, capsys):
     Path("set/warm").mkdir(parents=True)
-    pages = [frame.image[..., 1].astype(np.uint16) + 7700 for frame in read_frames("clip.mp4")]
+    pages = [frame.image.sum(2, np.uint16) + 7700 for frame in read_frames("clip.mp4")]
     cv2.imwritemulti("set/warm/stack.tif", pages)
     labels = shutil.copy(inputs / "clip01.txt", "set/warm/groundtruth_rect.txt")
     track(f"set/warm --box {spelt(truth[0])} --out t.csv")

@@ -68,3 +68,24 @@ def test_an_installed_copy_works(package, tiny_film, tiny_clips, tmp_path):
     file, first = run("-c", listing).stdout.splitlines()
     assert Path(file).is_relative_to(home)
     assert first == "godfather"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+def test_the_runtime_alone_tracks_with_numpy_and_onnxruntime(package, tmp_path):
+    source, home = tmp_path / "source", tmp_path / "site"
+    shutil.copytree(CHECKOUT / "runtime", source, ignore=shutil.ignore_patterns("__pycache__"))
+    succeed("pip", "install", *OFFLINE, "--ignore-installed", "--target", home, package(source))
+    for name in ("numpy", "numpy.libs", "onnxruntime"):
+        (home / name).symlink_to(Path(sysconfig.get_path("purelib"), name))
+    program = """
+import numpy as np
+from ultracker.runtime import Tracker
+cells = np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype="u1")
+scene = cells.repeat(6, 0).repeat(6, 1)
+tracker = Tracker.load()
+tracker.init(scene, (60, 40, 36, 30))
+print(*tracker.update(np.roll(scene, 4, 1)).box)
+"""
+    printed = succeed("python", "-S", "-c", program, cwd=tmp_path, env={"PYTHONPATH": str(home)})
+    assert list(map(float, printed.split())) == pytest.approx((64, 40, 36, 30), abs=1.5)

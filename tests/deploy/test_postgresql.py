@@ -46,6 +46,6 @@ def test_the_history_can_be_kept_in_postgresql(psql, trained, tiny_film, tmp_pat
         words = "train", tiny_film, *TINY_WORDS, "--device", "cpu", "--json"
         summary = summary_of(command(*words, cwd=tmp_path))
     assert Path(summary["weights"]).read_bytes() == trained.weights
-    assert psql("select state_name from flow_run") == ["Completed"] * 3
+    assert psql("select state_name from flow_run") == ["Completed"] * 4  # with its rounds
     assert {"shots", "pairs", "loss"} <= set(psql("select key from artifact"))
     assert not (server.store / "prefect" / "prefect.db").exists()

@@ -39,5 +39,5 @@ def test_one_pool_prepares_a_film_and_the_other_learns_from_it(served, api, tiny
         prefect("deploy", "--all", "--prefect-file", "deploy/prefect.yaml")
         shared = "decode", "shots", "proposals"
         assert stages_of("ul-train/prepare") == (POOLS[0], dict.fromkeys(shared, "computed"))
-        own = dict.fromkeys(("mine", "train", "export"), "computed")
+        own = dict.fromkeys(("mine", "train", "tracks", "head", "export"), "computed")
         assert stages_of("ul-train/learn") == (POOLS[1], dict.fromkeys(shared, "cached") | own)

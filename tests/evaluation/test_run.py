@@ -42,18 +42,16 @@ def test_clips_are_tracked_and_timed(report):
     assert summary["fps"] == pytest.approx((28 - 3) / seconds.sum())
 
 
-def test_a_small_data_set_starts_no_process(clips, weights, monkeypatch):
-    monkeypatch.delattr(run, "process_pool")
+def test_progress_counts_every_frame(clips, weights):
     calls = []
     evaluate(clips, weights, device="cpu", only=["clip01"], progress=lambda *a: calls.append(a))
     assert calls == [(done, 8) for done in range(1, 9)]
 
 
 def test_workers_give_the_same_boxes(clips, weights, report, monkeypatch):
-    monkeypatch.setattr(run, "FRAMES_PER_WORKER", 1)
-    monkeypatch.setattr(run, "cores", lambda: 2)
-    parallel = evaluate(clips, weights, device="cpu")
-    assert_same_runs([r for (r,) in parallel.runs], [r for (r,) in report.runs])
+    monkeypatch.setattr(run, "cores", lambda: 1)
+    alone = evaluate(clips, weights, device="cpu")
+    assert_same_runs([r for (r,) in alone.runs], [r for (r,) in report.runs])
 
 
 def test_a_batch_gives_the_same_boxes(weights, report):
@@ -62,9 +60,10 @@ def test_a_batch_gives_the_same_boxes(weights, report):
 
 
 def test_batches_are_bounded_by_count_and_by_pixels(report, monkeypatch):
-    assert [len(batch) for batch in run._batches(report.targets, 2)] == [2, 1]
+    monkeypatch.setattr(run, "BATCH_TARGETS", 2)
+    assert [len(batch) for batch in run._batches(report.targets)] == [2, 1]
     monkeypatch.setattr(run, "BATCH_PIXELS", 320 * 240)
-    assert [len(batch) for batch in run._batches(report.targets, 2)] == [1, 1, 1]
+    assert [len(batch) for batch in run._batches(report.targets)] == [1, 1, 1]
 
 
 def test_a_failure_restarts_five_frames_on_or_when_the_target_is_back(jumping, weights):

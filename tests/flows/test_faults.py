@@ -160,7 +160,7 @@ def test_a_device_out_of_memory_is_explained_and_keeps_the_mining(
     with monkeypatch.context() as patch, pytest.raises(InputError, match="out of memory in train"):
         patch.setattr("ultracker.model.learning.training.train_round", exhaust)
         run_flow(trained_store, changes)
-    assert computed(run_flow(trained_store, changes)) == ["train", "export"]
+    assert computed(run_flow(trained_store, changes)) == ["train", "tracks", "head", "export"]
 
 
 def test_too_little_disk_is_found_before_decoding(run_flow, tmp_path, monkeypatch):

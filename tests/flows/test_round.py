@@ -36,6 +36,12 @@ def test_rounds_run_alone_are_found_by_the_next_full_run(
     assert Path(summary["weights"]).read_bytes() == trained.weights
 
 
+def test_a_round_of_the_head_runs_alone(parameters, run_flow, trained_store):
+    shutil.rmtree(trained_store / "artifacts" / "head")
+    one_round(**parameters["head round 1"] | {"checkpoint": None})
+    assert computed(run_flow(trained_store)) == []
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
@@ -43,7 +49,8 @@ def test_rounds_run_alone_are_found_by_the_next_full_run(
         ({"number": 3}, "from 1 to `count`"),
         ({"proposals": "../keys"}, "`proposals` got '../keys'"),
         ({"films": ["decode/0123"]}, "`films` got 'decode/0123'"),
-        ({"kind": "tarin"}, "Its kinds are: train"),
+        ({"kind": "tarin"}, "Its kinds are: train, head"),
+        ({"kind": "head"}, "needs `given`"),
     ],
 )
 def test_a_mistake_names_its_parameter(parameters, changes, cause):

@@ -8,6 +8,7 @@ from PIL import Image
 from pipeline_fixtures import STAGES, computed, wait_until
 from prefect_views import cards_of, log_of, newest_run, pages_of, rounds_of, tasks_of
 
+from ultracker.cli import demo
 from ultracker.flows.request import Request
 from ultracker.flows.train import train
 from ultracker.media.synthetic import render_film
@@ -27,7 +28,11 @@ def test_a_film_becomes_weights_that_say_where_they_came_from(trained, api):
     provenance = Weights.load(trained.summary["weights"]).provenance
     assert provenance["movies"][0]["name"] == "film.mp4"
     assert provenance["settings"]["proposals.size"] == 96
-    assert rounds_of(api, newest_run(trained.store)).keys() == {"round 1", "round 2"}
+    assert rounds_of(api, newest_run(trained.store)).keys() == {
+        "round 1",
+        "round 2",
+        "head round 1",
+    }
 
 
 def test_a_second_run_computes_nothing_and_still_shows_everything(
@@ -40,7 +45,7 @@ def test_a_second_run_computes_nothing_and_still_shows_everything(
     run = newest_run(trained_store)
     assert not rounds_of(api, run)
     pages = pages_of(api, run)
-    for key in ("shots", "proposals", "pairs", "loss", "evaluation"):
+    for key in ("shots", "proposals", "pairs", "loss", "composed-pairs", "head-loss", "evaluation"):
         assert "](data:image/" in pages[key]
     assert "film.mp4" in pages["movie"]
     folders = trained_store / "artifacts"
@@ -53,14 +58,16 @@ def test_a_second_run_computes_nothing_and_still_shows_everything(
     assert list(pages) == list(first)
     assert [pages[key] for key in ("pairs", "loss")] == [first[key] for key in ("pairs", "loss")]
 
-    tasks = tasks_of(api, run, "decode", "mine 1", "train 1", "mine 2", "train 2", "evaluate")
+    tasks = tasks_of(
+        api, run, "decode", "mine 1", "train 1", "mine 2", "train 2", "head 1", "evaluate"
+    )
     assert {task.state.name for task in tasks.values()} == {"Cached"}
     assert [edge.id for edge in tasks["train 2"].task_inputs["pairs"]] == [tasks["mine 2"].id]
 
 
 def test_the_graph_has_an_edge_for_each_input(trained, api):
     run = newest_run(trained.store)
-    tasks = tasks_of(api, run, "decode", "round 1", "round 2", "evaluate")
+    tasks = tasks_of(api, run, "decode", "round 1", "round 2", "head round 1", "evaluate")
     names = {each.id: name for name, each in (*tasks.items(), *rounds_of(api, run).items())}
     edges = {
         name: {names[edge.id] for edges in task.task_inputs.values() for edge in edges}
@@ -69,6 +76,7 @@ def test_the_graph_has_an_edge_for_each_input(trained, api):
     assert edges["proposals"] == {"decode", "shots"}
     assert edges["round 1"] == {"proposals", "initialise"}
     assert edges["round 2"] == {"proposals", "round 1"}
+    assert edges["head round 1"] == {"proposals", "round 2", "tracks", "initialise 2"}
     assert edges["evaluate"] == {"export"}
 
 
@@ -92,6 +100,8 @@ def test_the_summary_comes_first_and_the_counts_add_up(trained, api):
         ({"shots.trim_start_seconds": 900}, "shots"),
         ({"proposals.limit": 5}, "proposals"),
         ({"mining.max_gap": 3}, "mine"),
+        ({"head.tracks.longest": 5}, "tracks"),
+        ({"head.fit.updates": 2}, "head"),
         ({"tracker.lost_below": 0.11}, "export"),
     ],
 )
@@ -101,7 +111,7 @@ def test_a_setting_recomputes_exactly_what_depends_on_it(run_flow, trained_store
 
 def test_a_training_setting_keeps_the_first_rounds_pairs(run_flow, trained_store):
     summary = run_flow(trained_store, {"schedule.rounds": 1, "training.steps": 2})
-    assert computed(summary) == ["train", "export"]
+    assert computed(summary) == ["train", "tracks", "head", "export"]
 
 
 def test_a_setting_that_changes_no_output_spares_what_follows(run_flow, trained_store):
@@ -113,12 +123,12 @@ def test_another_seed_shares_the_proposals_and_gives_other_weights(
     run_flow, trained, trained_store
 ):
     summary = run_flow(trained_store, seed=1)
-    assert computed(summary) == ["mine", "train", "export"]
+    assert computed(summary) == ["mine", "train", "tracks", "head", "export"]
     ours, theirs = (Weights.load(each["weights"]).tensors for each in (summary, trained.summary))
     assert any((ours[name] != theirs[name]).any() for name in ours)
 
 
-@pytest.mark.parametrize("stage", ["decode", "shots", "proposals", "mine", "export"])
+@pytest.mark.parametrize("stage", [stage for stage in STAGES[:-1] if stage != "train"])
 def test_rerunning_a_stage_gives_the_same_bytes_so_nothing_follows(run_flow, trained_store, stage):
     assert computed(run_flow(trained_store, rerun=stage)) == [stage]
 
@@ -178,7 +188,7 @@ def test_training_goes_on_from_given_weights_and_keeps_their_settings(
     monkeypatch.setenv("HOME", str(tmp_path))
     theirs = Weights.load(trained.summary["weights"]).with_settings({"lost_below": 0.55})
     theirs.save(tmp_path / "mine.safetensors")
-    changes = {"schedule.rounds": 1, "training.steps": 0}
+    changes = {"schedule.rounds": 1, "training.steps": 0, "head.fit.updates": 0}
     summary = run_flow(trained_store, changes, init="~/mine.safetensors", out="~/new", check=True)
     ours = Weights.load(tmp_path / "new")
     assert all((ours.tensors[name] == theirs.tensors[name]).all() for name in ours.tensors)
@@ -190,7 +200,7 @@ def test_training_goes_on_from_given_weights_and_keeps_their_settings(
     pages = pages_of(api, newest_run(trained_store))
     assert "AUC stayed at" in pages["summary"]
     assert f"--weights {tmp_path / 'new'}" in pages["summary"]
-    assert pages["loss"] == "No training steps were taken."
+    assert pages["loss"] == pages["head-loss"] == "No training steps were taken."
     tasks_of(api, newest_run(trained_store), "score after training", "score before training")
 
 
@@ -247,3 +257,13 @@ def test_a_film_too_short_to_learn_from_decodes_and_then_says_so(run_flow, tmp_p
 def test_a_round_that_keeps_no_pair_fails_with_the_reason(run_flow, trained_store):
     with pytest.raises(InputError, match="kept none"):
         run_flow(trained_store, {"mining.min_score": 1})
+
+
+@pytest.mark.slow
+def test_training_beats_the_untrained_network_by_a_margin(run_flow, tmp_path):
+    render_film(tmp_path / "film.mp4")
+    sizes = demo.SETTINGS | {"proposals.size": 256, "decode.chunk_seconds": 30, "fit.updates": 300}
+    summary = run_flow(
+        tmp_path / "store", sizes, movie=str(tmp_path / "film.mp4"), effort="standard", check=True
+    )
+    assert summary["rendered"]["trained"] > summary["rendered"]["untrained"] + 10

@@ -28,7 +28,7 @@ class Counting:
     def keep(self, indices):
         self.states = [self.states[index] for index in indices]
 
-    def step(self, pictures):
+    def step(self, pictures, rivals):
         now = int(pictures[0].pixels[0, 0, 0])
         if now == self.interrupt_at:
             raise KeyboardInterrupt

@@ -20,8 +20,8 @@ def weights(request):
     return Weights.untrained("paper", {"tracker.view.pixels": 63})
 
 
-def track(weights, frames, box=BOX, device="cpu"):
-    tracker = Tracker(weights, device=device)
+def track(weights, frames, box=BOX, device="cpu", eager=False):
+    tracker = Tracker(weights, device=device, eager=eager)
     tracker.init(frames[0], box)
     return [tracker.update(frame) for frame in frames[1:]]
 
@@ -59,10 +59,11 @@ def test_colours_survive_a_reversed_view_and_an_alpha_channel(weights, pan):
         assert track(weights, pictures) == track(weights, list(map(np.array, pictures))) == expected
 
 
-def test_a_batch_equals_its_targets_tracked_alone(weights, pan, device):
+@pytest.mark.parametrize("eager", [False, True])
+def test_a_batch_equals_its_targets_tracked_alone(weights, pan, device, eager):
     small = [frame[:90, :100] for frame in pan]
     boxes = [BOX, (70, 50, 20, 40), (20, 20, 25, 25)]
-    tracker = MultiTracker(weights, device=device)
+    tracker = MultiTracker(weights, eager=eager, device=device)
     tracker.init([pan[0], pan[0], small[0]], boxes)
     for index in range(1, 6):
         tracker.update([pan[index], pan[index], small[index]])
@@ -73,8 +74,9 @@ def test_a_batch_equals_its_targets_tracked_alone(weights, pan, device):
         assert found.box == pytest.approx(expected.box, abs=0.25)
 
 
-def test_restarting_one_target_leaves_the_other(weights, pan, device):
-    tracker = MultiTracker(weights, device=device)
+@pytest.mark.parametrize("eager", [False, True])
+def test_restarting_one_target_leaves_the_other(weights, pan, device, eager):
+    tracker = MultiTracker(weights, eager=eager, device=device)
     tracker.init(pan[0], [BOX, (90, 60, 20, 20)])
     for frame in pan[1:5]:
         tracker.update(frame)
@@ -204,12 +206,13 @@ def test_a_bad_index_or_id_is_an_input_error(pan):
     assert len(tracker.update(pan[1])) == 1
 
 
-def test_a_callers_torch_settings_change_nothing(weights, pan):
-    expected = track(weights, pan[:3])
+@pytest.mark.parametrize("eager", [False, True])
+def test_a_callers_torch_settings_change_nothing(weights, pan, eager):
+    expected = track(weights, pan[:3], eager=eager)
     torch.set_default_dtype(torch.float64)
     try:
         with torch.autocast("cpu", torch.float16):
-            assert track(weights, pan[:3]) == expected
+            assert track(weights, pan[:3], eager=eager) == expected
         assert torch.get_default_dtype() == torch.float64
     finally:
         torch.set_default_dtype(torch.float32)
@@ -221,9 +224,10 @@ def test_weights_that_overflow_give_a_lost_target_and_no_nan(pan):
     assert all(result.lost and np.isfinite(result.box).all() for result in track(huge, pan[:3]))
 
 
-def test_a_forked_worker_can_track_after_its_parent(weights, pan):
+@pytest.mark.parametrize("eager", [False, True])
+def test_a_forked_worker_can_track_after_its_parent(weights, pan, eager):
     def work():
-        tracker = MultiTracker(weights, device="cpu")
+        tracker = MultiTracker(weights, eager=eager, device="cpu")
         tracker.init(pan[0], [BOX] * 8)
         tracker.update(pan[1])
 

@@ -29,12 +29,17 @@ def test_a_file_carries_everything(name, tmp_path):
     ("name", "network", "rule"), [("paper", "dcfnet", "plain"), ("plus", "compact", "regularised")]
 )
 def test_older_formats_open_whole(version, name, network, rule, pan, tmp_path, monkeypatch):
-    weights = untrained(name).with_settings({"lost_below": 0.11})
-    tracker = weights.tracker.tree()
+    headless = {"head_channels": None} if name == "plus" else {}
+    weights = Weights.untrained(name, headless).with_settings({"lost_below": 0.11})
+    newer = {"shape", "course", "recovery"}
+    tracker = {key: value for key, value in weights.tracker.tree().items() if key not in newer}
     tracker["filter"]["kind"] = rule
     if version == 1:
         tracker["pyramid"] = {"scales": 3, "step": 1.04, "penalty": 0.975}
-    header = {"architecture": weights.architecture.tree() | {"kind": network}, "tracker": tracker}
+    header = {
+        "architecture": weights.architecture.features().tree() | {"kind": network},
+        "tracker": tracker,
+    }
     with monkeypatch.context() as patch:
         patch.setattr(tensor_files, "FORMAT_VERSION", version)
         write_tensors(

@@ -8,7 +8,7 @@ from ultracker.model.methods.table import find_method, recipe
 from ultracker.storage import code
 from ultracker.storage.keys import make_key
 
-STAGES = "initial", "mine", "train", "export", "evaluate"
+STAGES = "initial", "mine", "train", "tracks", "head", "export", "evaluate"
 
 
 @pytest.fixture
@@ -26,8 +26,9 @@ def edit(tmp_path, monkeypatch):
 
 
 def keys():
-    network, method = {"network": recipe("plus").network}, {"method": find_method("plus")}
-    inputs = dict.fromkeys(STAGES, network) | {"export": network | method, "evaluate": method}
+    whole, method = {"network": recipe("plus").network}, {"method": find_method("plus")}
+    inputs = {stage: {"network": whole["network"].features()} for stage in STAGES}
+    inputs |= {"head": whole, "export": whole | method, "evaluate": method}
     return {s: make_key(code.code_digest(f"ultracker.tasks.{s}"), inputs[s]) for s in STAGES}
 
 
@@ -35,7 +36,9 @@ def keys():
     ("module", "stages"),
     [
         ("model.learning.loss", {"train"}),
-        ("model.learning.mining", {"mine"}),
+        ("model.learning.mining", {"mine", "tracks"}),
+        ("model.learning.compose", {"head"}),
+        ("model.tracking.head", {"head", "export", "evaluate"}),
         ("model.methods.plus.network", set(STAGES)),
         ("model.methods.plus.loop", {"export", "evaluate"}),
         ("model.methods.paper.network", {"initial", "export", "evaluate"}),

@@ -36,7 +36,7 @@ CHECKOUT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 PATIENCE = 600  # seconds; only a hang comes near it
 
-STAGES = "decode", "shots", "proposals", "mine", "train", "export", "evaluate"
+STAGES = "decode", "shots", "proposals", "mine", "train", "tracks", "head", "export", "evaluate"
 
 # Four chunks of film, and two rounds of very little.
 TINY = {"decode.chunk_seconds": 0.75, "proposals.size": 96, "schedule.start_frames": 4}

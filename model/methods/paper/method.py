@@ -11,6 +11,7 @@ _STANDARD = round_sizes(start_frames=600, rounds=6, shots=24, proposals=24, step
 
 class Paper(RoundsMethod):
     name = "paper"
+    exports = True
     efforts = {
         "smoke": _FULL.override(SMOKE_SIZES),
         "standard": _FULL.override(_STANDARD),

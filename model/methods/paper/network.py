@@ -29,13 +29,17 @@ class DCFNet(Network):
     def forward(self, crops: Tensor) -> Tensor:
         features = self.conv2(self.conv1(self.centred(crops)).relu_())
         neighbours = self.neighbours.to(features.dtype)[..., None, None]
+        if not features.requires_grad:
+            return _gains(features, neighbours)[1].mul_(features)
         return ResponseNorm.apply(features, neighbours)  # type: ignore[no-untyped-call,no-any-return]
 
     def forward_half(self, crops: Tensor) -> Tensor:
         trial = _training_trial if self.training else _tracking_trial
         if self.conv2.weight.shape == (32, 32, 3, 3) and kernels.works(trial, crops.device):
             return self._fused(crops)
-        with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16()):
+        with torch.autocast(
+            "cpu", torch.bfloat16, enabled=has_bfloat16() and not torch.onnx.is_in_onnx_export()
+        ):
             return super().forward_half(crops)
 
     def _fused(self, crops: Tensor) -> Tensor:
@@ -60,6 +64,13 @@ def _training_trial(device: torch.device) -> kernels.Comparison:
     return kernels.with_gradients(network._fused(crops), network(crops), list(network.parameters()))
 
 
+def _gains(features: Tensor, neighbours: Tensor) -> tuple[Tensor, Tensor]:
+    """Each feature's neighbourhood's energy to the powers of -0.5 and -0.75."""
+    ones = neighbours.new_ones(len(neighbours))
+    root = functional.conv2d(features * features, neighbours, ones).rsqrt_()
+    return root, root.sqrt().mul_(root)
+
+
 class ResponseNorm(torch.autograd.Function):
     """`LocalResponseNorm` with a power of 0.75 as a banded 1x1 convolution.
 
@@ -68,11 +79,7 @@ class ResponseNorm(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, features: Tensor, neighbours: Tensor) -> Tensor:
-        ones = neighbours.new_ones(len(neighbours))
-        root = functional.conv2d(features * features, neighbours, ones).rsqrt_()
-        gain = root.sqrt().mul_(root)
-        if not ctx.needs_input_grad[0]:
-            return gain.mul_(features)
+        root, gain = _gains(features, neighbours)
         ctx.save_for_backward(features, neighbours, root, gain)
         return gain * features
 

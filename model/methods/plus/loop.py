@@ -1,88 +1,102 @@
-"""The `plus` tracker: a regularised filter, helped by colour and by the expected motion."""
+"""The `plus` tracker. The cues find the target, and the box head outlines and verifies it."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from ultracker.model.core.boxes import centres
 from ultracker.model.core.frames import Frames
-from ultracker.model.core.network import Network
+from ultracker.model.methods.plus.cues import CueLoop, CueState, Observation
 from ultracker.model.methods.plus.settings import PlusTrackerSettings
-from ultracker.model.tracking.box import BoxState
-from ultracker.model.tracking.colour import ColourModel, ColourState
+from ultracker.model.methods.plus.with_head import PlusNet
+from ultracker.model.tracking.camera import CameraModel, CameraState
+from ultracker.model.tracking.course import CourseModel, CourseState
+from ultracker.model.tracking.evidence import EvidenceModel, EvidenceState
 from ultracker.model.tracking.loop import Estimate, Loop
-from ultracker.model.tracking.motion import MotionModel, MotionState
-from ultracker.model.tracking.peak_history import PeakHistory
-from ultracker.model.tracking.regularised_filter import FilterState, RegularisedFilter
-from ultracker.model.tracking.search import EVERY_LEVEL, shows_something
-from ultracker.model.tracking.state import select
-
-_MEAN_PEAK_RATE = 0.03
-_MATCH_RATE = 0.3
-_TRUST_SOFTNESS = 0.12
+from ultracker.model.tracking.recovery import Recovery, RecoveryState
+from ultracker.model.tracking.shape import ShapeModel, ShapeState, offset_by
+from ultracker.model.tracking.state import per_target, select
+from ultracker.model.tracking.verdict import NEVER, Judge, Verdict, taken
 
 
 class PlusState(NamedTuple):
-    target: BoxState
-    filter: FilterState
-    colour: ColourState
-    motion: MotionState
-    peaks: PeakHistory
-    match: Tensor
-    """(N,) the filter's response at the box, smoothed over a few frames."""
+    cues: CueState
+    camera: CameraState
+    course: CourseState
+    shape: ShapeState
+    evidence: EvidenceState
+    verdict: Verdict
+    recovery: RecoveryState
 
 
 class PlusLoop(Loop[PlusState]):
     def __init__(
-        self, network: Network, settings: PlusTrackerSettings, device: torch.device
+        self, network: PlusNet, settings: PlusTrackerSettings, device: torch.device
     ) -> None:
         super().__init__(network, settings, device)
-        cues = settings.filter
-        self.half_trust = cues.half_trust
-        self.filter = RegularisedFilter(cues, self.view)
-        self.colour = ColourModel(cues.colour, self.view.fourier)
-        self.motion = MotionModel(self.view, momentum=cues.momentum, discount=cues.prior)
+        self.cues = CueLoop(network, settings, device)
+        self.camera = CameraModel(device)
+        self.course = CourseModel(self.view, settings.course)
+        self.shape = ShapeModel(network.head, settings.shape, device)
+        self.evidence = EvidenceModel(device)
+        self.judge = Judge(settings.lost_below, settings.recovery)
+        self.recovery = Recovery(network, self.shape, settings.recovery, device)
 
     def start(self, frames: Frames, boxes: Tensor) -> PlusState:
-        target = BoxState.start(self.view, boxes)
-        crops = self.search.crop(frames, target)
-        bins = self.colour.bins(crops)
-        colour = self.colour.start(bins, target.extent)
-        features = self._extract_features(crops, self.colour.likelihood(colour, bins))
-        kernel = self.filter.start(self.view.windowed(features), target.extent)
-        motion, peaks = self.motion.start(boxes), PeakHistory.start(boxes)
-        return PlusState(target, kernel, colour, motion, peaks, torch.zeros_like(boxes[:, 0]))
-
-    def step(self, state: PlusState, frames: Frames) -> tuple[PlusState, Estimate]:
-        expected = state.target.moved(self.motion.predict(state.motion))
-        crops = self.search.crop(frames, expected)
-        bins, visible = self.colour.bins(crops), shows_something(crops)
-        likelihood = self.colour.likelihood(state.colour, bins)
-        spectra = self.scale.spectra(self._extract_features(crops, likelihood), EVERY_LEVEL)
-        responses = self.filter.respond(state.filter, spectra)
-        responses = responses + self.colour.respond(state.colour, likelihood)[:, None]
-        found = self.search.best(
-            self.search.scores(responses) * self.motion.prior, expected, frames
+        crops = self.shape.crop(frames, boxes[:, None])
+        return PlusState(
+            self.cues.start(frames, boxes),
+            self.camera.start(frames),
+            self.course.start(boxes),
+            self.shape.start(crops),
+            self.evidence.start(boxes),
+            self.judge.start(boxes),
+            self.recovery.start(crops, boxes),
         )
 
-        sample = self.search.centred(spectra, found)
-        surprise = self.half_trust - state.peaks.ratio(found.peak)
-        trust = torch.sigmoid(-surprise / _TRUST_SOFTNESS) * visible
-        age = (state.peaks.age + visible).clamp(min=1)
-        # Confidence is the filter's word alone: colour is too easily satisfied by the background.
-        answer = self.filter.respond(state.filter, sample[:, None])[:, 0]
-        answer = self.view.fourier.at_origin(answer)
-        match = answer.where(state.peaks.age == 0, state.match).lerp(answer, _MATCH_RATE * visible)
-        state = PlusState(
-            state.target._replace(box=select(visible, found.box, state.target.box)),
-            self.filter.learn(state.filter, sample, trust, age),
-            self.colour.learn(state.colour, bins, expected.extent, found.shift, trust),
-            self.motion.learn(state.motion, centres(found.box) - state.target.centre, trust),
-            state.peaks.after(found.peak, visible, (1 / age).clamp(min=_MEAN_PEAK_RATE)),
-            match,
-        )
-        return state, self.estimate(state.target.box, match.clamp(0, 1) * visible)
+    def step(self, state: PlusState, frames: Frames, rivals: Tensor) -> tuple[PlusState, Estimate]:
+        lead = state.recovery.lead
+        camera, moved = self.camera.step(state.camera, frames)
+        course = state.course.shifted(moved.jolt)
+        seen = self._locate(state, frames, course, moved.jolt)
+        offset, opinion = self.shape.redraw(state.shape, frames, seen.found.box)
+        seen = self.cues.adjusted(seen, state.cues.target, offset * self.shape.followed)
+        box = offset_by(seen.found.box, offset * self.shape.unfollowed)
 
-    def _extract_features(self, crops: Tensor, likelihood: Tensor) -> Tensor:
-        return self.colour.attend(self.view.network.forward_half(crops), likelihood)
+        resemblance = self.cues.colour.resemblance(state.cues.colour, seen.colours)
+        signs = torch.cat([seen.answer[:, None], resemblance, opinion.evidence[:, None]], 1)
+        odds = self.evidence.weigh(state.evidence, signs, lead, moved.cut)
+        free = ~taken(box[:, None], rivals, state.verdict.odds.sigmoid())[:, 0]
+        verdict = self.judge.step(
+            state.verdict, box, odds.where(seen.visible & free, NEVER), moved.cut
+        )
+
+        present = ~verdict.lost
+        cues = self.cues.learn(
+            state.cues,
+            seen._replace(visible=present, least_trust=opinion.trust.square()),
+            jumped=lead.is_new,
+        )
+        course = select(
+            lead.is_new & present, self.course.start(box), self.course.learn(course, box, present)
+        )
+        evidence = self.evidence.learn(state.evidence, signs, present, cues.peaks.age)
+        recovery = self.recovery.learn(state.recovery, verdict, opinion, evidence.usual[:, -1])
+        state = PlusState(cues, camera, course, state.shape, evidence, verdict, recovery)
+        return state, Estimate(verdict.box, verdict.odds.sigmoid(), ~present, verdict.wants_search)
+
+    def search_frame(self, state: PlusState, frames: Frames, rivals: Tensor) -> PlusState:
+        known = state.verdict, state.course.place, state.cues.colour.table
+        lead = self.recovery.search(state.recovery, *known, frames, rivals)
+        return state._replace(recovery=state.recovery._replace(lead=lead))
+
+    def _locate(
+        self, state: PlusState, frames: Frames, course: CourseState, jolt: Tensor
+    ) -> Observation:
+        """Search close to a new lead, or else widely, ahead of the last box."""
+        lead, motion = state.recovery.lead, self.cues.motion
+        ahead = state.cues.target.moved(motion.predict(state.cues.motion) + jolt)
+        expected = ahead._replace(box=select(lead.is_new, lead.box, ahead.box))
+        prior = motion.prior * self.course.favour(course, expected)
+        prior = motion.narrow_prior.where(per_target(lead.is_new, prior), prior)
+        return self.cues.locate(state.cues, frames, expected, prior[:, None])

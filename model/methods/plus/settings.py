@@ -1,9 +1,16 @@
 """The settings of the `plus` tracker."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from ultracker.model.core.settings import Share
-from ultracker.model.tracking.part_settings import ColourSettings, RegularisedFilterSettings
+from ultracker.model.tracking.part_settings import (
+    ColourSettings,
+    RecoverySettings,
+    RegularisedFilterSettings,
+    ShapeSettings,
+)
 from ultracker.model.tracking.settings import PyramidSettings, TrackerSettings
 
 
@@ -27,7 +34,11 @@ class OneCropSettings(PyramidSettings):
 
 
 class PlusTrackerSettings(TrackerSettings):
-    """The `plus` tracker."""
+    """The `plus` tracker. `shape`, `course` and `recovery` need weights with a box head."""
 
     filter: PlusFilterSettings = PlusFilterSettings()
     pyramid: OneCropSettings = OneCropSettings()
+    shape: ShapeSettings = ShapeSettings()
+    course: Annotated[float, Field(ge=0, le=10)] = 0.5
+    """How much a match on a steady target's course is preferred to a look-alike."""
+    recovery: RecoverySettings = RecoverySettings()

@@ -27,6 +27,17 @@ class Track(NamedTuple):
         return self._replace(target=self.target._replace(box=box))
 
 
+class Watched(NamedTuple):
+    """The best match at the saved place, in this frame."""
+
+    box: Tensor
+    peak: Tensor
+
+    @classmethod
+    def nothing(cls, boxes: Tensor) -> "Watched":
+        return cls(boxes, torch.full_like(boxes[:, 0], -torch.inf))
+
+
 class TracaState(NamedTuple):
     encoder: EncoderState
     track: Track
@@ -35,6 +46,7 @@ class TracaState(NamedTuple):
     peaks: PeakHistory
     watch: Tensor
     """(N,) frames for which the saved place is still watched."""
+    watched: Watched
 
 
 class TracaLoop(Loop[TracaState]):
@@ -52,17 +64,24 @@ class TracaLoop(Loop[TracaState]):
         encoder = self.encoder.start(crops, target.extent)
         spectrum = self.view.windowed(self.encoder.features(encoder, crops))
         track, peaks = Track(target, self.filter.start(spectrum)), PeakHistory.start(boxes)
-        return TracaState(encoder, track, track, peaks, torch.zeros_like(peaks.age))
+        return TracaState(
+            encoder, track, track, peaks, torch.zeros_like(peaks.age), Watched.nothing(boxes)
+        )
 
-    def step(self, state: TracaState, frames: Frames) -> tuple[TracaState, Estimate]:
-        return self._conclude(state, *self._follow(state, frames), state.watch)
-
-    def searching_step(self, state: TracaState, frames: Frames) -> tuple[TracaState, Estimate]:
-        """Goes back to the saved place if the target is better seen there."""
-        track, peak, visible = self._follow(state, frames)
+    def search_frame(self, state: TracaState, frames: Frames, rivals: Tensor) -> TracaState:
+        """Looks at the saved place, for `step` to weigh."""
         unzoomed = slice(self.scale.unzoomed, self.scale.unzoomed + 1)
         there, _, lit = self._search(state.encoder, state.saved, frames, unzoomed)
-        back = (state.watch > 0) & lit & (there.peak > peak)
+        peak = there.peak.where((state.watch > 0) & lit, -torch.inf)
+        return state._replace(watched=Watched(there.box, peak))
+
+    def step(
+        self, state: TracaState, frames: Frames, rivals: Tensor
+    ) -> tuple[TracaState, Estimate]:
+        """Goes back to the saved place if the target is better seen there."""
+        track, peak, visible = self._follow(state, frames)
+        there = state.watched
+        back = there.peak > peak
         track, peak = select(back, state.saved.at(there.box), track), select(back, there.peak, peak)
         return self._conclude(state, track, peak, visible, state.watch * ~back)
 
@@ -94,5 +113,5 @@ class TracaLoop(Loop[TracaState]):
         saved = select(fell, state.track, state.saved)
         peaks = history.after(peak, visible, self.update_rate)
         estimate = self.estimate(track.target.box, history.ratio(peak).clamp(0, 1))
-        state = TracaState(state.encoder, track, saved, peaks, watch)
+        state = TracaState(state.encoder, track, saved, peaks, watch, Watched.nothing(estimate.box))
         return state, estimate._replace(wants_search=watch > 0)

@@ -1,0 +1,127 @@
+"""One round of fitting the box head to composed pairs."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ultracker.model.core.devices import flushing_denormals, is_fast_in_bfloat16, reuse_freed_memory
+from ultracker.model.errors import InputError
+from ultracker.model.learning.compose import ComposedPairs, compose
+from ultracker.model.learning.head_settings import HeadTrainingSettings
+from ultracker.model.learning.rng import RoundRng
+from ultracker.model.learning.sprites import Outlines
+from ultracker.model.tracking.head import BoxHead, Match
+
+_COMPOSED_AT_ONCE = {"cpu": 64, "cuda": 1024}
+_POOL = 1024
+_WARM_UP, _DECAY = 0.02, 0.7  # shares of all the steps
+
+
+@flushing_denormals()
+def train_head(
+    head: BoxHead,
+    patches: Tensor,
+    outlines: Outlines | None,
+    settings: HeadTrainingSettings,
+    *,
+    rng: RoundRng,
+    round_index: int,
+    round_count: int,
+    progress: Callable[[int, int], None] | None = None,
+) -> NDArray[np.float32]:
+    """Train `head` in place. Returns each step's mean error in an edge, over the box's side."""
+    reuse_freed_memory()
+    head.to(rng.device).train().requires_grad_()
+    optimiser, errors = (
+        _Optimiser(head, settings.decay),
+        torch.zeros(settings.updates, device=rng.device),
+    )
+    half = is_fast_in_bfloat16(rng.device)
+    make = partial(
+        compose, patches, outlines, _COMPOSED_AT_ONCE[rng.device.type], settings.compose, rng
+    )
+    for step, pairs in enumerate(islice(_batches(make, settings, rng), settings.updates)):
+        with torch.autocast(rng.device.type, torch.bfloat16, enabled=half):
+            match = head(head.remember(pairs.crops[:, 0]), pairs.crops[:, 1])
+        loss, errors[step] = head_loss(match, pairs)
+        loss.backward()
+        done = (round_index + (step + 0.5) / settings.updates) / round_count
+        optimiser.step(settings.peak_rate * min(done / _WARM_UP, 1, (1 - done) / _DECAY))
+        if progress and step % 20 == 0:
+            progress(step, settings.updates)
+    head.eval().requires_grad_(False)
+    if not all(value.isfinite().all() for value in head.state_dict().values()):
+        raise InputError("The head's training diverged. Lower head.fit.peak_rate.")
+    return errors.cpu().numpy()
+
+
+def head_loss(match: Match, pairs: ComposedPairs) -> tuple[Tensor, Tensor]:
+    """The loss, and the mean error in an edge of the targets that are present."""
+
+    def mean_where(values: Tensor, counted: Tensor) -> Tensor:
+        return (values * counted).sum() / counted.expand_as(values).sum().clamp(min=1)
+
+    errors, present = (match.edges - pairs.edges).abs(), pairs.present[:, None]
+    error = mean_where(errors, present)
+    # The likelihood of a Laplace distribution teaches the head how far off it will be.
+    doubt = mean_where(errors.detach() * (-match.log_error).exp() + match.log_error, present)
+    presence = functional.binary_cross_entropy_with_logits(match.presence, pairs.present.float())
+    cells = functional.binary_cross_entropy_with_logits(
+        match.mask, pairs.mask.clamp(min=0), reduction="none"
+    )
+    return 10 * error + 0.2 * doubt + 1.5 * presence + 2 * mean_where(
+        cells, pairs.mask >= 0
+    ), error.detach()
+
+
+def _batches(
+    make: Callable[[], ComposedPairs], settings: HeadTrainingSettings, rng: RoundRng
+) -> Iterator[ComposedPairs]:
+    """Composing costs as much as a step does, so each pair is shown four ways round."""
+    wanted = max(settings.pairs, min(_POOL, settings.pairs * settings.updates))
+    while True:
+        parts = [make()]
+        parts += [make() for _ in range((wanted - 1) // len(parts[0].crops))]
+        pool = ComposedPairs(*map(torch.cat, zip(*parts, strict=True)))
+        for turn in (ComposedPairs.transposed, ComposedPairs.mirrored) * 2:
+            order = rng.uniform(len(pool.crops)).argsort()
+            for rows in order.split(settings.pairs)[: len(order) // settings.pairs]:
+                yield ComposedPairs(*(each[rows] for each in pool))
+            pool = turn(pool)
+
+
+class _Optimiser:
+    """Muon for the hidden convolutions, and AdamW for the rest."""
+
+    def __init__(self, head: BoxHead, decay: float) -> None:
+        self.head = head
+        layers = (layer for layer in head.modules() if isinstance(layer, nn.Conv2d))
+        self.kernels = [layer.weight for layer in layers if layer is not head.maps]
+        self.matrices = [_as_matrix(kernel.detach()) for kernel in self.kernels]
+        others = [each for each in head.parameters() if not any(each is k for k in self.kernels)]
+        self.parts = [
+            torch.optim.Muon(
+                self.matrices, weight_decay=decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"
+            ),
+            torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0, fused=True),
+        ]
+
+    def step(self, rate: float) -> None:
+        for matrix, kernel in zip(self.matrices, self.kernels, strict=True):
+            assert kernel.grad is not None
+            matrix.grad = _as_matrix(kernel.grad)
+        for part in self.parts:
+            part.param_groups[0]["lr"] = rate
+            part.step()
+        self.head.zero_grad()
+
+
+def _as_matrix(kernel: Tensor) -> Tensor:
+    """Muon takes only matrices. This one shares a channels-last kernel's memory."""
+    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
