@@ -25,6 +25,15 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--targets", nargs="+", type=int, metavar="N", help="default: 1 64")
     parser.add_argument("--effort", help="of train and feature (default: standard; smoke if quick)")
     parser.add_argument("--film", type=Path, help="the film to scale and loop (default: rendered)")
+    parser.add_argument(
+        "--clips",
+        nargs="+",
+        type=Path,
+        default=[],
+        metavar="DATASET",
+        help="for peers (default: rendered)",
+    )
+    parser.add_argument("--peers", type=Path, metavar="DIR", help="TrackerNano's and Vit's weights")
     parser.add_argument("--no-baselines", action="store_true", help="time only this project")
     parser.add_argument("--work", type=Path, default=Path("build/benchmarks"), help="keeps inputs")
     parser.add_argument("--out", type=Path, metavar="FILE.json", help="default: WORK/results.json")
@@ -49,7 +58,7 @@ def run_race(race: Race, args: argparse.Namespace) -> Iterator[Figures]:
     if race.dataset:
         clips = {"work": work, "count": race.dataset[0], "frames": race.dataset[1]}
         made = trial.run("inputs.dataset", clips)
-        arguments["dataset"] = made.get("value")
+        arguments["clips"] = [made.get("value")]
     base = None
     for method in filter(None, (None if args.no_baselines else race.baseline, *race.methods)):
         row = {"input": race.input, "method": method, "unit": race.unit}
@@ -90,6 +99,8 @@ def main() -> int:
         args.sizes or list(SIZES[: 1 if args.quick else None]),
         args.targets or ([1, 4] if args.quick else [1, 64]),
         args.effort or ("smoke" if args.quick else "standard"),
+        [str(folder.resolve()) for folder in args.clips],
+        args.peers and str(args.peers.resolve()),
     )
     out = args.out or args.work / "results.json"
     for folder in (args.work, out.parent):

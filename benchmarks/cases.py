@@ -18,6 +18,8 @@ class Plan:
     sizes: list[str]
     targets: list[int]
     effort: str
+    clips: list[str]
+    peers: str | None
 
     def scaled(self, quick: Any, cpu: Any, gpu: Any) -> Any:
         """The amount of work that takes a few seconds here."""
@@ -81,6 +83,41 @@ def endurance(plan: Plan) -> Iterator[Race]:
     yield Race(f"{frames} frames", "model_trials.endurance", "fps", ("plus",), None, arguments)
 
 
+def _beside_peers(
+    plan: Plan, label: str, function: str, unit: str, methods: tuple[str, ...], **arguments: Any
+) -> Race:
+    arguments |= {"clips": plan.clips, "peers": plan.peers}
+    rendered = None if plan.clips else plan.scaled((2, 10), (8, 300), (8, 300))
+    return Race(
+        label, f"peer_trials.{function}", unit, methods, "nano", arguments, dataset=rendered
+    )
+
+
+def accuracy(plan: Plan) -> Iterator[Race]:
+    yield _beside_peers(
+        plan, "one pass", "accuracy", "AUC", ("plus", "vit", "csrt"), protocol="otb"
+    )
+
+
+def long_term(plan: Plan) -> Iterator[Race]:
+    yield _beside_peers(plan, "with absences", "accuracy", "F", ("plus", "vit"), protocol="long")
+
+
+def update_peers(plan: Plan) -> Iterator[Race]:
+    for targets in plan.targets:
+        every, frames = (3, 300) if targets == 1 else (12, 20)
+        yield _beside_peers(
+            plan,
+            f"{targets} target(s)",
+            "updating",
+            "target-frames/s",
+            ("plus", "vit"),
+            targets=targets,
+            every=every,
+            frames=frames,
+        )
+
+
 def decode(plan: Plan) -> Iterator[Race]:
     for size in plan.sizes:
         film, methods = (size, 5 if plan.quick else MINUTE), ("ultracker", "decord")
@@ -116,8 +153,9 @@ def track(plan: Plan) -> Iterator[Race]:
             film = size, 1 if plan.quick or targets > 1 else MINUTE
             label = f"{_named(film)}, {targets} target(s)"
             arguments = {"device": plan.device, "targets": targets}
+            baseline = "csrt" if targets > 1 else "decoding alone"
             yield Race(
-                label, "command_trials.tracking", SECONDS, ("plus",), "csrt", arguments, film
+                label, "command_trials.tracking", SECONDS, ("plus",), baseline, arguments, film
             )
 
 
@@ -163,6 +201,14 @@ CASES: dict[str, Callable[[Plan], Iterator[Race]]] = {
     "evaluate": evaluate,
     "rerun": rerun,
     "train": lambda plan: _trainings(plan, [(s, 5 if plan.quick else MINUTE) for s in plan.sizes]),
+    "accuracy": accuracy,
+    "long-term": long_term,
+    "update-peers": update_peers,
     "feature": lambda plan: _trainings(plan, [("1080p", 30 if plan.quick else TWO_HOURS)]),
 }
-GROUPS = {"model": list(CASES)[:7], "film": list(CASES)[7:11], "commands": list(CASES)[11:-1]}
+GROUPS = {
+    "model": list(CASES)[:7],
+    "film": list(CASES)[7:11],
+    "commands": list(CASES)[11:16],
+    "peers": list(CASES)[16:19],
+}

@@ -18,6 +18,12 @@ from benchmarks.trial import Figures
 
 ULTRACKER = (sys.executable, "-m", "ultracker.cli.main")
 NO_CALLING_OUT = {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
+_DECODE = """
+import av, sys
+with av.open(sys.argv[1]) as film:
+    film.streams.video[0].thread_type = "AUTO"
+    for frame in film.decode(video=0): pass
+"""
 
 
 def helping(method: str) -> Figures:
@@ -48,13 +54,14 @@ def tracking(method: str, device: str, film: str, targets: int) -> Figures:
     return {"value": _run(_track(method, device, film, targets))[0]}
 
 
-def evaluating(method: str, device: str, dataset: str) -> Figures:
+def evaluating(method: str, device: str, clips: list[str]) -> Figures:
     """Seconds to score a data set. The baseline runs CSRT over its videos, and scores nothing."""
+    [dataset] = clips
     if method == "csrt":
         began = time.perf_counter()
         for truth in sorted(Path(dataset).glob("*.txt")):
             box = truth.read_text().splitlines()[0]
-            _run([sys.executable, "-m", "benchmarks.csrt", str(truth.with_suffix(".mp4")), box])
+            _run([sys.executable, "-m", "benchmarks.opencv", str(truth.with_suffix(".mp4")), box])
         return {"value": time.perf_counter() - began}
     seconds, output = _run([*ULTRACKER, "evaluate", dataset, "--device", device, "--json"])
     return {"value": seconds, "update_fps": json.loads(output)["fps"]}
@@ -104,8 +111,10 @@ def rerunning(method: str, device: str, film: str, effort: str) -> Figures:
 
 def _track(method: str, device: str, film: str, targets: int) -> list[str]:
     boxes = [f"{40 + 30 * (n % 16)},{60 + 50 * (n // 16)},64,64" for n in range(targets)]
+    if method == "decoding alone":
+        return [sys.executable, "-c", _DECODE, film]
     if method == "csrt":
-        return [sys.executable, "-m", "benchmarks.csrt", film, *boxes]
+        return [sys.executable, "-m", "benchmarks.opencv", film, *boxes]
     return [*ULTRACKER, "track", film, "--device", device, *(f"--box={box}" for box in boxes)]
 
 

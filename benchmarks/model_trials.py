@@ -88,7 +88,9 @@ def endurance(method: str, device: str, frames: int) -> Figures:
 
 
 def weights(method: str) -> Weights:
-    """Untrained: the arithmetic is the same whatever the values."""
+    """Untrained, where the arithmetic is the same whatever the values."""
+    if method == "plus":  # it works harder for a target that it has lost
+        return Weights.load()
     if method == "traca, raw":
         return Weights.untrained("traca", {"compress": False, "kept_channels": 64})
     return Weights.untrained("paper" if method == "plain" else method)
@@ -99,9 +101,9 @@ def follower(
 ) -> Callable[[np.ndarray], Sequence[object]]:
     """Starts a tracker on `boxes`, and gives its update."""
     if method == "csrt":
-        from benchmarks.csrt import start
+        from benchmarks.opencv import csrt
 
-        return start(image, boxes)
+        return csrt(image, boxes)
     if method == "plain":
         network = plain.Network(weights(method).tensors).to(device)
         first = plain.as_frame(image, device), torch.tensor(boxes, device=device)

@@ -39,3 +39,13 @@ def test_a_case_of_each_kind_runs(tmp_path):
     _, rows = benchmark(tmp_path, *cases, "--targets", "2", "--no-baselines")
     assert {row["case"] for row in rows} == set(cases)
     assert all("skipped" in row or row["value"] > 0 for row in rows)
+
+
+@pytest.mark.slow
+def test_the_peers_are_scored_and_timed_beside_us(tmp_path, shared_data):
+    _, rows = benchmark(
+        tmp_path, "accuracy", "update-peers", "--targets", "2", "--peers", shared_data / "peers"
+    )
+    scores = {row["method"]: row["value"] for row in rows if row["case"] == "accuracy"}
+    assert scores.keys() == {"plus", "nano", "vit", "csrt"} and min(scores.values()) > 40
+    assert [row["value"] > 0 for row in rows if row["case"] == "update-peers"] == [True] * 3
