@@ -69,7 +69,7 @@ def _engine(
     def build() -> bytes | None:
         from ultracker.model.whole_graph import whole_graph
 
-        return whole_graph(weights()) if weights().method.exports else None
+        return whole_graph(weights()) if weights().method.is_faster_as_graph() else None
 
     if not eager and is_cpu(device) and (graph := cached_graph(describe(), build)):
         return GraphEngine(graph)

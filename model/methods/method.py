@@ -42,7 +42,7 @@ class Method(ABC):
     fine_tuning: Mapping[str, Any] = {}
     """Changes to its recipes when training starts from given weights. The user's come after."""
     exports = False
-    """Whether its loop can be traced as one ONNX graph, which is then how a CPU runs it."""
+    """Whether its loop can be traced as one ONNX graph."""
     study: str | None = None
     """The module of `ultracker.flows` whose `compare` adds a table to its ablations."""
 
@@ -63,3 +63,7 @@ class Method(ABC):
     def backbone(self, recipe: Any) -> str | None:
         """The pretrained model that it builds on, if any."""
         return None
+
+    def is_faster_as_graph(self) -> bool:
+        """Whether its tracker should run in onnxruntime on this CPU, and not in torch."""
+        return self.exports

@@ -48,14 +48,14 @@ def test_the_graph_tracks_loses_and_finds_as_torch_does(clip):
     )
 
 
-def test_the_papers_tracker_exports_too(clip):
-    weights, start = (
-        Weights.untrained("paper", {"tracker.view.pixels": 63}),
-        (clip[0][:10], clip[1][:10]),
+def test_the_papers_tracker_exports_too(clip, tmp_path):
+    weights = Weights.untrained("paper", {"tracker.view.pixels": 63})
+    (tmp_path / "paper.onnx").write_bytes(whole_graph(weights))
+    trackers = (
+        runtime.Tracker.load(tmp_path / "paper.onnx"),
+        Tracker(weights, device="cpu", eager=True),
     )
-    assert_alike(
-        *(Outcome(*start, Tracker(weights, device="cpu", eager=eager)) for eager in (False, True))
-    )
+    assert_alike(*(Outcome(clip[0][:10], clip[1][:10], tracker) for tracker in trackers))
 
 
 def test_traca_is_refused():

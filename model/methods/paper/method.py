@@ -17,3 +17,9 @@ class Paper(RoundsMethod):
         "standard": _FULL.override(_STANDARD),
         "full": _FULL,
     }
+
+    def is_faster_as_graph(self) -> bool:
+        """Its time goes on convolutions, which only torch can do in bfloat16."""
+        from ultracker.model.core.devices import has_bfloat16
+
+        return not has_bfloat16()
