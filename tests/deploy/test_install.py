@@ -62,8 +62,9 @@ def test_an_installed_copy_works(package, tiny_film, tiny_clips, tmp_path):
         summary_of(run(script, "evaluate", tiny_clips, "--weights", weights, "--json"))["auc"] > 50
     )
     listing = (
-        "from pathlib import Path; from ultracker.deploy import deployments as d;"
-        "print(d.__file__, d.deployments(Path('s'), Path('m'))[0].name, sep='\\n')"
+        "from pathlib import Path; from ultracker.deploy import deployments as d, films;"
+        "first = d.deployments(Path('s'), Path('m'), films.read_films(Path('m')))[0];"
+        "print(d.__file__, first.name, sep='\\n')"
     )
     file, first = run("-c", listing).stdout.splitlines()
     assert Path(file).is_relative_to(home)
