@@ -26,7 +26,7 @@ METRICS = ("auc", "precision")
 
 
 @flow(name="ul-ablate", persist_result=False)
-@naming_parameters()
+@naming_parameters
 def ablate(
     movie: str | list[str],
     eval: str,

@@ -24,7 +24,7 @@ from ultracker.tasks.stage import load_code
 
 
 @flow(name="ul-evaluate", persist_result=False)
-@naming_parameters()
+@naming_parameters
 def evaluate(
     dataset: str,
     weights: str | None = None,

@@ -1,9 +1,9 @@
 """The flows' parameters, as Prefect's forms offer them and as its messages should name them."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import Annotated, Any
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Annotated, Any, ParamSpec, TypeVar
 
 from pydantic import Field, WithJsonSchema
 from pydantic.json_schema import SkipJsonSchema
@@ -38,21 +38,28 @@ Changes = (
     | None
 )
 
+Inputs = ParamSpec("Inputs")
+Output = TypeVar("Output")
 _OPTION = re.compile(
     r"(?<!\S)--(benchmark|dask|device|eval|force|init|out|recipe|rerun|seeds|set|store|until)\b"
 )
 
 
-@contextmanager
-def naming_parameters() -> Iterator[None]:
+def naming_parameters(flow: Callable[Inputs, Output]) -> Callable[Inputs, Output]:
     """Messages name the command's options. Where no command started the run, `--out` is `out`."""
-    try:
-        yield
-    except InputError as error:
-        listener = current_listener.get()
-        if not (listener.terminal if isinstance(listener, Progress) else listener):
-            error.args = (_OPTION.sub(_parameter, str(error)),)
-        raise
+
+    # Not a context manager, whose generator Dask could not pickle with the flow.
+    @wraps(flow)
+    def named(*arguments: Inputs.args, **keywords: Inputs.kwargs) -> Output:
+        try:
+            return flow(*arguments, **keywords)
+        except InputError as error:
+            listener = current_listener.get()
+            if not (listener.terminal if isinstance(listener, Progress) else listener):
+                error.args = (_OPTION.sub(_parameter, str(error)),)
+            raise
+
+    return named
 
 
 def _parameter(option: re.Match[str]) -> str:

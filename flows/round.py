@@ -125,7 +125,7 @@ def _carry_out(this: Round, steps: Sequence[Step]) -> None:
 
 
 @flow(name="ul-round", persist_result=False)
-@naming_parameters()
+@naming_parameters
 def one_round(
     number: int,
     count: int,

@@ -43,7 +43,7 @@ from ultracker.tasks.stage import load_code
 
 
 @flow(name="ul-train", persist_result=False)
-@naming_parameters()
+@naming_parameters
 def train(
     movie: str | list[str] | None = None,
     recipe: RecipeName = DEFAULT_RECIPE,
