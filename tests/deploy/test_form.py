@@ -1,13 +1,15 @@
 """A deployment's Custom run form, filled in and submitted in a real browser."""
 
 import json
+from contextlib import suppress
 from urllib.parse import quote
-from uuid import UUID
 
 import pytest
 from pipeline_fixtures import wait_until
 from prefect_views import cards_of
 from selenium import webdriver
+from selenium.common import TimeoutException
+from selenium.webdriver.support.wait import WebDriverWait
 
 pytestmark = pytest.mark.slow
 
@@ -42,11 +44,18 @@ class Form:
         chosen.click()
         return offered
 
-    def submit(self):
-        """Returns the run's id."""
-        self.browser.find_element("xpath", "//button[.='Submit']").click()
-        link = self.browser.find_element("xpath", "//a[contains(@href, '/runs/flow-run/')]")
-        return UUID(link.get_attribute("href").partition("/flow-run/")[2][:36])
+    def submit(self, api, store):
+        """Returns the id of the run that was made for `store`."""
+
+        def made():
+            return [run.id for run in api.read_flow_runs() if run.parameters.get("store") == store]
+
+        # A click can be lost while the page is still settling.
+        for _ in range(3):
+            self.browser.find_element("xpath", "//button[.='Submit']").click()
+            with suppress(TimeoutException):
+                return WebDriverWait(self.browser, 30, 1).until(lambda _: made())[0]
+        pytest.fail("the form made no run")
 
 
 @pytest.fixture
@@ -77,7 +86,7 @@ def test_a_run_is_named_chosen_and_set_and_then_shows_its_summary_first(
         assert {"decode", "mine", "evaluate"} <= set(form.choose(parameter, stage))
     form.type("set", "KEY=VALUE", "decode.size=96")
 
-    run = completed(api, form.submit())
+    run = completed(api, form.submit(api, str(tmp_path)))
     assert run.name == "first try"
     assert "96x" in next(card.data for card in cards_of(api, run.id) if card.key == "movie")
     browser.get(f"{served.url}/v2/runs/flow-run/{run.id}?tab=Artifacts")
@@ -91,4 +100,4 @@ def test_settings_given_as_json_are_shown_and_submitted(browser, address, api, t
     given["set"] = {"decode.size": 96}
     form = Form(browser, f"{address}?parameters={quote(json.dumps(given))}")
     assert json.loads(form.find("set", "//*[@role='textbox']").text) == given["set"]
-    assert completed(api, form.submit()).parameters["set"] == given["set"]
+    assert completed(api, form.submit(api, str(tmp_path))).parameters["set"] == given["set"]
