@@ -48,18 +48,22 @@ _OPTION = re.compile(
 def naming_parameters(flow: Callable[Inputs, Output]) -> Callable[Inputs, Output]:
     """Messages name the command's options. Where no command started the run, `--out` is `out`."""
 
-    # Not a context manager, whose generator Dask could not pickle with the flow.
+    # Dask pickles this with the flow, so it may hold no generator and name no context variable.
     @wraps(flow)
     def named(*arguments: Inputs.args, **keywords: Inputs.kwargs) -> Output:
         try:
             return flow(*arguments, **keywords)
         except InputError as error:
-            listener = current_listener.get()
-            if not (listener.terminal if isinstance(listener, Progress) else listener):
-                error.args = (_OPTION.sub(_parameter, str(error)),)
+            _reword(error)
             raise
 
     return named
+
+
+def _reword(error: InputError) -> None:
+    listener = current_listener.get()
+    if not (listener.terminal if isinstance(listener, Progress) else listener):
+        error.args = (_OPTION.sub(_parameter, str(error)),)
 
 
 def _parameter(option: re.Match[str]) -> str:

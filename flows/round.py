@@ -19,7 +19,7 @@ from ultracker.flows.parameters import (
 )
 from ultracker.flows.plan import Plan, Step, resolved
 from ultracker.flows.request import Request
-from ultracker.flows.runs import current_run, joining, recorded
+from ultracker.flows.runs import joining, parent_run, recorded
 from ultracker.model.errors import InputError
 from ultracker.model.methods.method import Method
 from ultracker.model.methods.table import DEFAULT_RECIPE
@@ -172,7 +172,7 @@ def one_round(
         raise InputError(f"Round {number} needs `checkpoint`: what round {number - 1} left.")
     request = Request([], recipe, effort, seed, as_changes(set), rerun=rerun, until=until)
     request.check_choices()
-    parent, title = current_run.get(), f"{kind} round {number} of {count}, {request.choices}"
+    parent, title = parent_run(), f"{kind} round {number} of {count}, {request.choices}"
     with joining(parent) if parent else recorded(Store.open(store), title) as live:
         run = Run(live.record, device, dask, rerun)
         plan = Plan(run, request.reached)

@@ -49,6 +49,11 @@ class LiveRun:
 current_run: ContextVar[LiveRun | None] = ContextVar("current_run", default=None)
 
 
+def parent_run() -> LiveRun | None:
+    """For a flow's own body, which Dask pickles, and which so cannot name `current_run`."""
+    return current_run.get()
+
+
 @contextmanager
 def recorded(store: Store, title: str) -> Iterator[LiveRun]:
     """Makes the current flow run one of the store's, after clearing up what killed runs left."""
