@@ -123,13 +123,24 @@ def _entered(live: LiveRun) -> Iterator[None]:
 def _watching(live: LiveRun) -> Iterator[None]:
     def poll() -> Stopped | None:
         if stop := live.stop_asked():
-            return stop
+            return None if _runner_is_cancelling(live) else stop
         for each in list(live.nested):
             each.progress.publish()
         return None
 
     with stopping.polling(poll):
         yield
+
+
+def _runner_is_cancelling(live: LiveRun) -> bool:
+    """A deployment's runner answers Cancel with a signal, and sets Cancelled once we have exited.
+
+    Set sooner, that state would offer a Retry, which the runner would then cancel too.
+    """
+    with suppress(ObjectNotFound):
+        state = live.client.read_flow_run(live.flow_run.id).state
+        return bool(live.flow_run.deployment_id and state and state.is_cancelling())
+    return False
 
 
 @contextmanager
@@ -146,9 +157,7 @@ def _ending(live: LiveRun) -> Iterator[None]:
                 stop.how if stop else "failed" if isinstance(error, Exception) else "interrupted"
             )
             live.record.update(state=state)
-            if stop and terminated and live.flow_run.deployment_id:
-                # Its runner sets Cancelled once we have exited. Set sooner, that would offer a
-                # Retry, which the runner would then cancel too.
+            if stop and terminated and live.flow_run.deployment_id:  # its runner sets the state
                 live.flow_run.state = Cancelled(message=str(stop))  # for the log's last line
                 stopping.end_children(live.client, live.flow_run.id, live.flow_run.state)
             elif stop:
