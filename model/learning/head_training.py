@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ultracker.model.core.cuda_graph import CudaGraphStep
 from ultracker.model.core.devices import flushing_denormals, is_fast_in_bfloat16, reuse_freed_memory
 from ultracker.model.errors import InputError
 from ultracker.model.learning.compose import ComposedPairs, compose
@@ -38,23 +39,30 @@ def train_head(
     """Train `head` in place. Returns each step's mean error in an edge, over the box's side."""
     reuse_freed_memory()
     head.to(rng.device).train().requires_grad_()
-    optimiser, errors = (
-        _Optimiser(head, settings.decay),
-        torch.zeros(settings.updates, device=rng.device),
-    )
-    half = is_fast_in_bfloat16(rng.device)
+    errors = torch.zeros(settings.updates, device=rng.device)
+    rate, error = errors.new_zeros(()), errors.new_zeros(())
+    optimiser, half = _Optimiser(head, settings.decay, rate), is_fast_in_bfloat16(rng.device)
+
+    def step() -> None:
+        head.zero_grad()
+        with torch.autocast(rng.device.type, torch.bfloat16, enabled=half, cache_enabled=False):
+            match = head(head.remember(pairs.crops[:, 0]), pairs.crops[:, 1])
+        loss, mean_error = head_loss(match, pairs)
+        error.copy_(mean_error)
+        loss.backward()
+        optimiser.step()
+
     make = partial(
         compose, patches, outlines, _COMPOSED_AT_ONCE[rng.device.type], settings.compose, rng
     )
-    for step, pairs in enumerate(islice(_batches(make, settings, rng), settings.updates)):
-        with torch.autocast(rng.device.type, torch.bfloat16, enabled=half):
-            match = head(head.remember(pairs.crops[:, 0]), pairs.crops[:, 1])
-        loss, errors[step] = head_loss(match, pairs)
-        loss.backward()
-        done = (round_index + (step + 0.5) / settings.updates) / round_count
-        optimiser.step(settings.peak_rate * min(done / _WARM_UP, 1, (1 - done) / _DECAY))
-        if progress and step % 20 == 0:
-            progress(step, settings.updates)
+    graph = CudaGraphStep(rng.device)
+    for index, pairs in enumerate(islice(_batches(make, settings, rng), settings.updates)):  # noqa: B007
+        done = (round_index + (index + 0.5) / settings.updates) / round_count
+        rate.fill_(settings.peak_rate * min(done / _WARM_UP, 1, (1 - done) / _DECAY))
+        graph(step)
+        errors[index] = error
+        if progress and index % 20 == 0:
+            progress(index, settings.updates)
     head.eval().requires_grad_(False)
     if not all(value.isfinite().all() for value in head.state_dict().values()):
         raise InputError("The head's training diverged. Lower head.fit.peak_rate.")
@@ -83,43 +91,52 @@ def head_loss(match: Match, pairs: ComposedPairs) -> tuple[Tensor, Tensor]:
 def _batches(
     make: Callable[[], ComposedPairs], settings: HeadTrainingSettings, rng: RoundRng
 ) -> Iterator[ComposedPairs]:
-    """Composing costs as much as a step does, so each pair is shown four ways round."""
-    wanted = max(settings.pairs, min(_POOL, settings.pairs * settings.updates))
+    """Composing costs as much as a step does, so each pair is shown four ways round.
+
+    Every batch is written over the last, since a CUDA graph reads the same tensors each time.
+    """
+    wanted, batch = max(settings.pairs, min(_POOL, settings.pairs * settings.updates)), None
     while True:
         parts = [make()]
         parts += [make() for _ in range((wanted - 1) // len(parts[0].crops))]
         pool = ComposedPairs(*map(torch.cat, zip(*parts, strict=True)))
+        batch = batch or ComposedPairs(*(each[: settings.pairs].clone() for each in pool))
         for turn in (ComposedPairs.transposed, ComposedPairs.mirrored) * 2:
             order = rng.uniform(len(pool.crops)).argsort()
             for rows in order.split(settings.pairs)[: len(order) // settings.pairs]:
-                yield ComposedPairs(*(each[rows] for each in pool))
+                for part, each in zip(batch, pool, strict=True):
+                    torch.index_select(each, 0, rows, out=part)
+                yield batch
             pool = turn(pool)
 
 
 class _Optimiser:
-    """Muon for the hidden convolutions, and AdamW for the rest."""
+    """Muon for the hidden convolutions, and AdamW for the rest, at the rate held in a tensor."""
 
-    def __init__(self, head: BoxHead, decay: float) -> None:
-        self.head = head
+    def __init__(self, head: BoxHead, decay: float, rate: Tensor) -> None:
+        self.decay, self.rate = decay, rate
         layers = (layer for layer in head.modules() if isinstance(layer, nn.Conv2d))
         self.kernels = [layer.weight for layer in layers if layer is not head.maps]
-        self.matrices = [_as_matrix(kernel.detach()) for kernel in self.kernels]
         others = [each for each in head.parameters() if not any(each is k for k in self.kernels)]
-        self.parts = [
-            torch.optim.Muon(
-                self.matrices, weight_decay=decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"
-            ),
-            torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0, fused=True),
-        ]
+        # In a CUDA graph Muon cannot read its rate, so it only works out the moves at a rate of 1.
+        self.moves = [torch.zeros_like(_as_matrix(kernel)) for kernel in self.kernels]
+        self.muon = torch.optim.Muon(
+            self.moves, lr=1, weight_decay=0, momentum=0.9, adjust_lr_fn="match_rms_adamw"
+        )
+        self.adamw = torch.optim.AdamW(
+            others, rate, (0.9, 0.99), weight_decay=0, fused=True, capturable=rate.is_cuda
+        )
 
-    def step(self, rate: float) -> None:
-        for matrix, kernel in zip(self.matrices, self.kernels, strict=True):
+    @torch.no_grad()
+    def step(self) -> None:
+        for move, kernel in zip(self.moves, self.kernels, strict=True):
             assert kernel.grad is not None
-            matrix.grad = _as_matrix(kernel.grad)
-        for part in self.parts:
-            part.param_groups[0]["lr"] = rate
-            part.step()
-        self.head.zero_grad()
+            torch.mul(_as_matrix(kernel), -self.decay, out=move)
+            move.grad = _as_matrix(kernel.grad)
+        self.muon.step()
+        for move, kernel in zip(self.moves, self.kernels, strict=True):
+            _as_matrix(kernel).addcmul_(move, self.rate)
+        self.adamw.step()
 
 
 def _as_matrix(kernel: Tensor) -> Tensor:

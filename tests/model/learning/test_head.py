@@ -48,10 +48,10 @@ def test_an_absent_target_has_an_empty_mask(patches):
 
 
 @pytest.mark.slow
-def test_a_trained_head_draws_better_boxes_than_those_it_is_asked_about(patches):
+def test_a_trained_head_draws_better_boxes_than_those_it_is_asked_about(patches, device):
     head, pairs = randomised(recipe("plus").network.build, 0).head, pairs_of(patches, 9, 256)
-    settings = HeadTrainingSettings(updates=500, pairs=16)
-    train_head(head, patches, None, settings, rng=RoundRng(0, 2, CPU), round_index=0, round_count=1)
-    match = head(head.remember(pairs.crops[:, 0]), pairs.crops[:, 1])
+    settings, rng = HeadTrainingSettings(updates=800, pairs=16), RoundRng(0, 2, device)
+    train_head(head, patches.to(device), None, settings, rng=rng, round_index=0, round_count=1)
+    match = head.cpu()(head.remember(pairs.crops[:, 0]), pairs.crops[:, 1])
     unchanged = match._replace(edges=torch.tensor([-0.5, -0.5, 0.5, 0.5]).expand_as(match.edges))
     assert head_loss(match, pairs)[1] < 0.85 * head_loss(unchanged, pairs)[1]
