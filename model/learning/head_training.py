@@ -15,6 +15,7 @@ from ultracker.model.core.devices import flushing_denormals, is_fast_in_bfloat16
 from ultracker.model.errors import InputError
 from ultracker.model.learning.compose import ComposedPairs, compose
 from ultracker.model.learning.head_settings import HeadTrainingSettings
+from ultracker.model.learning.muon import Muon
 from ultracker.model.learning.rng import RoundRng
 from ultracker.model.learning.sprites import Outlines
 from ultracker.model.tracking.head import BoxHead, Match
@@ -41,7 +42,7 @@ def train_head(
     head.to(rng.device).train().requires_grad_()
     errors = torch.zeros(settings.updates, device=rng.device)
     rate, error = errors.new_zeros(()), errors.new_zeros(())
-    optimiser, half = _Optimiser(head, settings.decay, rate), is_fast_in_bfloat16(rng.device)
+    optimisers, half = _optimisers(head, settings.decay, rate), is_fast_in_bfloat16(rng.device)
 
     def step() -> None:
         head.zero_grad()
@@ -50,7 +51,8 @@ def train_head(
         loss, mean_error = head_loss(match, pairs)
         error.copy_(mean_error)
         loss.backward()
-        optimiser.step()
+        for optimiser in optimisers:
+            optimiser.step()
 
     make = partial(
         compose, patches, outlines, _COMPOSED_AT_ONCE[rng.device.type], settings.compose, rng
@@ -110,35 +112,11 @@ def _batches(
             pool = turn(pool)
 
 
-class _Optimiser:
+def _optimisers(head: BoxHead, decay: float, rate: Tensor) -> tuple[Muon, torch.optim.AdamW]:
     """Muon for the hidden convolutions, and AdamW for the rest, at the rate held in a tensor."""
-
-    def __init__(self, head: BoxHead, decay: float, rate: Tensor) -> None:
-        self.decay, self.rate = decay, rate
-        layers = (layer for layer in head.modules() if isinstance(layer, nn.Conv2d))
-        self.kernels = [layer.weight for layer in layers if layer is not head.maps]
-        others = [each for each in head.parameters() if not any(each is k for k in self.kernels)]
-        # In a CUDA graph Muon cannot read its rate, so it only works out the moves at a rate of 1.
-        self.moves = [torch.zeros_like(_as_matrix(kernel)) for kernel in self.kernels]
-        self.muon = torch.optim.Muon(
-            self.moves, lr=1, weight_decay=0, momentum=0.9, adjust_lr_fn="match_rms_adamw"
-        )
-        self.adamw = torch.optim.AdamW(
-            others, rate, (0.9, 0.99), weight_decay=0, fused=True, capturable=rate.is_cuda
-        )
-
-    @torch.no_grad()
-    def step(self) -> None:
-        for move, kernel in zip(self.moves, self.kernels, strict=True):
-            assert kernel.grad is not None
-            torch.mul(_as_matrix(kernel), -self.decay, out=move)
-            move.grad = _as_matrix(kernel.grad)
-        self.muon.step()
-        for move, kernel in zip(self.moves, self.kernels, strict=True):
-            _as_matrix(kernel).addcmul_(move, self.rate)
-        self.adamw.step()
-
-
-def _as_matrix(kernel: Tensor) -> Tensor:
-    """Muon takes only matrices. This one shares a channels-last kernel's memory."""
-    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
+    layers = (layer for layer in head.modules() if isinstance(layer, nn.Conv2d))
+    kernels = [layer.weight for layer in layers if layer is not head.maps]
+    others = [each for each in head.parameters() if not any(each is kernel for kernel in kernels)]
+    return Muon(kernels, rate, decay), torch.optim.AdamW(
+        others, rate, (0.9, 0.99), weight_decay=0, fused=True, capturable=rate.is_cuda
+    )
