@@ -82,7 +82,11 @@ def table_row(row: Figures) -> str:
     notes = ", ".join(f"{key}: {shown(value)}" for key, value in row.items() if key not in COLUMNS)
     cells[3] = cells[3] or "not measured"
     widths = (12, 34, 16, 8, 15, 7, 7)
-    return "| " + " | ".join([*map(str.ljust, cells, widths), " ".join(notes.split())]) + " |"
+    return (
+        "| "
+        + " | ".join([*map(str.ljust, cells, widths, strict=True), " ".join(notes.split())])
+        + " |"
+    )
 
 
 def main() -> int:

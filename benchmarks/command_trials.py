@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from itertools import islice, pairwise
 from pathlib import Path
@@ -143,7 +143,7 @@ def _run(command: Sequence[str], **settings: str) -> tuple[float, str]:
 
 
 @contextmanager
-def _serving(store: str) -> Iterator[str]:
+def _serving(store: str) -> Generator[str]:
     """`ultracker serve` on a free loopback port. Yields its address."""
     log = Path(store).with_suffix(".log")
     command = [*ULTRACKER, "serve", "--store", store, "--port", "0"]

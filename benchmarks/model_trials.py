@@ -73,7 +73,7 @@ def endurance(method: str, device: str, frames: int) -> Figures:
     tracker.init(scene.frame(0), scene.boxes(1)[0])
     black, times, memory = np.zeros_like(scene.frame(0)), np.zeros(frames), []
     for tenth, numbers in enumerate(np.array_split(np.arange(frames), 10)):
-        for number in numbers:
+        for number in numbers.tolist():
             began = time.perf_counter()
             tracker.update(black if tenth == 5 else scene.frame(number + 1))
             times[number] = time.perf_counter() - began

@@ -67,7 +67,7 @@ def updating(
 
 def _boxes(target: Target, image: np.ndarray, count: int) -> np.ndarray:
     """The labelled box, and others of its size at random places."""
-    boxes = np.tile(as_boxes(target.truth)[target.start], (count, 1))
+    boxes: np.ndarray = np.tile(as_boxes(target.truth)[target.start], (count, 1))
     room = np.maximum(image.shape[1::-1] - boxes[0, 2:], 0)
     boxes[1:, :2] = np.random.default_rng(0).random((count - 1, 2)) * room
     return boxes
@@ -97,7 +97,7 @@ class _PeerEngine:
         self._trackers: list[Any] = []
 
     def add(self, pictures: Sequence[Picture], boxes: Sequence[Box]) -> None:
-        self._trackers += map(self._started, pictures, boxes)
+        self._trackers += map(self._started, pictures, boxes, strict=True)
 
     def restart(self, index: int, picture: Picture, box: Box) -> None:
         self._trackers[index] = self._started(picture, box)
@@ -106,7 +106,7 @@ class _PeerEngine:
         self._trackers = [self._trackers[index] for index in indices]
 
     def step(self, pictures: Sequence[Picture], rivals: np.ndarray) -> list[Result]:
-        return list(map(self._result, self._trackers, pictures))
+        return list(map(self._result, self._trackers, pictures, strict=True))
 
     def _started(self, picture: Picture, box: Box) -> Any:
         return opencv.started(self._name, self._weights, _as_bgr(picture.rgb()), box)

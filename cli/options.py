@@ -3,7 +3,7 @@
 import argparse
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -56,7 +56,7 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def progress_display() -> "Progress":
+def progress_display() -> Progress:
     """Bars on stderr, shown only on a terminal. Labels are never read as markup."""
     from rich import progress
     from rich.console import Console
@@ -73,7 +73,7 @@ def progress_display() -> "Progress":
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int | None], None]]:
+def progress_bar(label: str) -> Generator[Callable[[int, int | None], None]]:
     """One bar. Yields `progress(done, total)`, where the total may be unknown."""
     with progress_display() as display:
         bar = display.add_task(label, total=None)

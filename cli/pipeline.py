@@ -2,7 +2,7 @@
 
 import argparse
 import shutil
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -37,7 +37,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 @contextmanager
-def running_flows(store: str | None, *, own_prefect: bool = False) -> Iterator[None]:
+def running_flows(store: str | None, *, own_prefect: bool = False) -> Generator[None]:
     """Import and call flows inside this."""
     from ultracker.deploy.connect import connected
     from ultracker.storage.layout import Store
@@ -75,7 +75,7 @@ def _load_flows() -> None:
 class _Terminal:
     """A bar for each stage that runs; where stderr is no terminal, a line as each one starts."""
 
-    def __init__(self, display: "Progress") -> None:
+    def __init__(self, display: Progress) -> None:
         self._display = display
         self._label: str | None = None
         self._bar: TaskID | None = None

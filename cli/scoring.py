@@ -39,7 +39,7 @@ def add_options(parser: argparse.ArgumentParser, *, writes: str) -> None:
     options.add_json(parser)
 
 
-def show(reports: Sequence["Report"], *, as_json: bool) -> None:
+def show(reports: Sequence[Report], *, as_json: bool) -> None:
     from ultracker.evaluation.comparison import compare, difference
 
     if as_json:
@@ -50,7 +50,7 @@ def show(reports: Sequence["Report"], *, as_json: bool) -> None:
         print(*map(_text, reports), *differences, sep="\n\n")
 
 
-def _text(report: "Report") -> str:
+def _text(report: Report) -> str:
     from ultracker.evaluation.scores import METRICS, shown
 
     summary, metrics = report.summary(), list(report.overall)
@@ -67,7 +67,7 @@ def _text(report: "Report") -> str:
         table += [["95% interval", *spans]]
     first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
     lines = [
-        "  ".join([label.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+        "  ".join([label.ljust(first), *map(str.rjust, cells, widths, strict=True)]).rstrip()
         for label, *cells in table
     ]
     if "eao_lengths" in summary:

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     show_stages(status["stages"])
 
 
-def gather(store: "Store") -> dict[str, Any]:
+def gather(store: Store) -> dict[str, Any]:
     from ultracker.storage import usage
     from ultracker.storage.artifacts import MANIFEST, folder_of
     from ultracker.storage.layout import read_json
@@ -77,7 +77,7 @@ def show(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     print()
     for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+        print("  ".join(map(str.ljust, line, widths, strict=True)).rstrip())
 
 
 def size(count: int) -> str:

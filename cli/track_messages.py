@@ -111,10 +111,10 @@ def say_how_to_go_on(args: argparse.Namespace, outputs: Outputs) -> None:
         say(f"Stopped at frame {outputs.span[1]}. To go on, give the rows so far as --boxes.")
 
 
-def describe_settings(settings: "Settings") -> str:
+def describe_settings(settings: Settings) -> str:
     """Each setting as `--set` takes it, with its meaning under it."""
 
-    def entries(group: "Settings", prefix: str) -> Iterator[str]:
+    def entries(group: Settings, prefix: str) -> Iterator[str]:
         tree = group.tree()
         for name, field in type(group).model_fields.items():
             if isinstance(tree[name], dict):

@@ -3,7 +3,7 @@
 import argparse
 import math
 import sys
-from collections.abc import Container, Iterator
+from collections.abc import Container, Generator
 from contextlib import closing, contextmanager
 from datetime import timedelta
 from functools import partial
@@ -145,7 +145,7 @@ def _check_reached(
 
 
 @contextmanager
-def _outputs(args: argparse.Namespace, source: Source, prompts: Prompts) -> Iterator[Outputs]:
+def _outputs(args: argparse.Namespace, source: Source, prompts: Prompts) -> Generator[Outputs]:
     """The outputs that were asked for. However the block ends, the user is told what was kept."""
     read = source.path if isinstance(source, Video) else Path("/dev/stdin")
     inputs = tuple(filter(None, (read, args.weights, *(args.boxes or ()))))

@@ -21,7 +21,7 @@ def add_weights(parser: argparse.ArgumentParser) -> None:
     options.add_set(parser)
 
 
-def weights(args: argparse.Namespace) -> "Weights":
+def weights(args: argparse.Namespace) -> Weights:
     """The chosen weights, with the tracker's settings as `--set` changes them."""
     from ultracker.evaluation.exchange import read_dcfnet
     from ultracker.model import Weights
@@ -30,7 +30,7 @@ def weights(args: argparse.Namespace) -> "Weights":
     return loaded.with_settings(dict(args.set))
 
 
-def tracker(args: argparse.Namespace) -> "MultiTracker":
+def tracker(args: argparse.Namespace) -> MultiTracker:
     """A tracker with the chosen weights, settings and device. If it can, it does without torch."""
     from ultracker.model import MultiTracker
 

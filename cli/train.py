@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
         print(describe(summary))
 
 
-def train(request: "Request", *, own_prefect: bool = False) -> dict[str, Any]:
+def train(request: Request, *, own_prefect: bool = False) -> dict[str, Any]:
     request.check()  # a mistake should not wait for a server to start
     options.say(request.describe())
     with pipeline.running_flows(request.store, own_prefect=own_prefect):

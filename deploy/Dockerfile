@@ -1,5 +1,5 @@
 # From the checkout's root: docker build -f deploy/Dockerfile -t ultracker .
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 ENV DO_NOT_TRACK=1 PREFECT_SERVER_ANALYTICS_ENABLED=false ULTRACKER_STORE=/store
 

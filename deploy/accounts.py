@@ -35,7 +35,7 @@ def account_of(client: Address, server: Address) -> int | None:
         with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _NETLINK_SOCK_DIAG) as kernel:
             kernel.send(header + request)
             answer = kernel.recv(1024)
-    except (AttributeError, OSError):  # not Linux, or a sandbox that imitates only part of it
+    except AttributeError, OSError:  # not Linux, or a sandbox that imitates only part of it
         return None
     if _HEADER.unpack_from(answer)[1] != _SOCK_DIAG_BY_FAMILY:  # there is no such socket
         return None

@@ -3,7 +3,7 @@
 import atexit
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 
 
@@ -14,7 +14,7 @@ def collect_rarely() -> None:
 
 
 @contextmanager
-def loading_for_good() -> Iterator[None]:
+def loading_for_good() -> Generator[None]:
     """What the block makes lasts as long as the process, so the collector need never walk it."""
     gc.disable()
     try:

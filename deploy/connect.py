@@ -9,7 +9,7 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from http import HTTPStatus
@@ -49,7 +49,7 @@ def is_loopback(host: str | None) -> bool:
 @contextmanager
 def connected(
     store: Store, *, own_prefect: bool = False, meanwhile: Callable[[], None] = lambda: None
-) -> Iterator[None]:
+) -> Generator[None]:
     """Uses the server of `ultracker serve` on this store, or else one that lasts for the block.
 
     `meanwhile` is work to do while that one starts.
@@ -91,7 +91,7 @@ class Served:
         raise InputError(f"An older ultracker is serving {store.root}. Stop it first.")
 
     @contextmanager
-    def announced(self, store: Store) -> Iterator[None]:
+    def announced(self, store: Store) -> Generator[None]:
         with store.lock("serve"):
             store.write_json(store.root / SERVE_RECORD, asdict(self))
             yield
@@ -125,7 +125,7 @@ def server(
     *,
     brief: bool = False,
     meanwhile: Callable[[], None] = lambda: None,
-) -> Iterator[None]:
+) -> Generator[None]:
     """Runs Prefect's server on `listener`. A `brief` one has no UI and schedules nothing."""
     url = url_of(listener)
     with history.leased(store) as kept:
@@ -147,7 +147,7 @@ def server(
 
 
 @contextmanager
-def _supervised(listener: socket.socket, kept: history.History, *, brief: bool) -> Iterator[None]:
+def _supervised(listener: socket.socket, kept: history.History, *, brief: bool) -> Generator[None]:
     """Starts the server's process, and stops it at the block's end."""
     command = [sys.executable, "-P", "-m", "ultracker.deploy.server", str(listener.fileno())]
     environment = os.environ | {

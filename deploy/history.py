@@ -6,7 +6,7 @@ SQLite's write-ahead log lives in shared memory, so two machines would corrupt t
 
 import fcntl
 import socket
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,7 +44,7 @@ def own_folders(store: Store) -> Iterator[Path]:
 
 
 @contextmanager
-def leased(store: Store) -> Iterator[History]:
+def leased(store: Store) -> Generator[History]:
     """The first history that no other machine has open. This machine's servers share it."""
     for folder in own_folders(store):
         with (folder / "machine").open("a+") as lease:

@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 MOVED_MOST = 5
 
 
-def compare(reports: Sequence["Report"]) -> dict[str, Any]:
+def compare(reports: Sequence[Report]) -> dict[str, Any]:
     """The first tracker's summary, with the others' under `compared`, each with its difference."""
     first, *others = reports
     compared = [other.summary() | {"difference": difference(first, other)} for other in others]
     return first.summary() | ({"compared": compared} if compared else {})
 
 
-def difference(before: "Report", after: "Report") -> dict[str, Any]:
+def difference(before: Report, after: Report) -> dict[str, Any]:
     """The scores of `after` minus those of `before`, and the targets that moved most.
 
     Each resample takes the same targets for both. How hard a target is then cancels out, so the

@@ -80,7 +80,7 @@ def vot_json(path: Path) -> list[Target]:
         ]
         if all(target.truth.shape[1] in (4, 8) for target in targets):
             return targets
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except AttributeError, KeyError, TypeError, ValueError:
         pass
     raise InputError(f"{path} is not VOT's truth: expected {{name: {{'gt_rect': [boxes]}}}}.")
 

@@ -31,7 +31,7 @@ def check_folder(folder: Path, targets: Sequence[Target], protocol: str, *, forc
     _check(folder, names, targets, force=force)
 
 
-def save_run(report: "Report", folder: Path, *, force: bool) -> None:
+def save_run(report: Report, folder: Path, *, force: bool) -> None:
     """Write one tracker's result files, tables and plots."""
     contents: Contents = {}
     for target, repeats in zip(report.targets, report.runs, strict=True):
@@ -40,13 +40,13 @@ def save_run(report: "Report", folder: Path, *, force: bool) -> None:
 
 
 def save_comparison(
-    reports: Sequence["Report"], folder: Path, *, force: bool, inputs: Iterable[Path] = ()
+    reports: Sequence[Report], folder: Path, *, force: bool, inputs: Iterable[Path] = ()
 ) -> None:
     """Write the tables and plots of one or more trackers, over none of `inputs`."""
     _write(folder, _overview(reports), reports[0].targets, force=force, inputs=inputs)
 
 
-def _overview(reports: Sequence["Report"]) -> Contents:
+def _overview(reports: Sequence[Report]) -> Contents:
     rows = [{"tracker": report.name} | row for report in reports for row in report.rows]
     contents: Contents = {SUMMARY: json.dumps(compare(reports), indent=2) + "\n", TABLE: _csv(rows)}
     for curves in zip(*(report.scores.curves() for report in reports), strict=True):

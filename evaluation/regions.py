@@ -44,10 +44,13 @@ def centres(boxes: np.ndarray) -> np.ndarray:
 def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Intersection over union of (..., 4) boxes; 0 where either is empty or NaN."""
     near = np.maximum(a[..., :2], b[..., :2])
-    far = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
+    # Not nested in one expression, on which mypy takes minutes.
+    far_a, far_b = (box[..., :2] + box[..., 2:] for box in (a, b))
+    far = np.minimum(far_a, far_b)
     shared = (far - near).clip(min=0).prod(-1)
     union = a[..., 2:].prod(-1) + b[..., 2:].prod(-1) - shared
-    return np.asarray(np.nan_to_num(shared / union.clip(min=1e-12)).clip(0, 1))
+    overlap = shared / union.clip(min=1e-12)
+    return np.asarray(np.nan_to_num(overlap).clip(0, 1))
 
 
 def pixel_overlap(a: np.ndarray, b: np.ndarray, size: Size | None) -> float:

@@ -26,7 +26,7 @@ BATCH_PIXELS = 32 * 1920 * 1080  # each open decoder holds a dozen or so frames
 
 def evaluate(
     dataset: Path | Sequence[Target],
-    weights: "Weights | Callable[[], MultiTracker]",
+    weights: Weights | Callable[[], MultiTracker],
     *,
     protocol: str = "otb",
     device: Device = None,

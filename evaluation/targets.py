@@ -47,7 +47,7 @@ class Target:
             return Stills(self.images).facts.size
         return self.size or (video.probe(self.video).size if self.video else None)
 
-    def frames(self) -> Generator[np.ndarray, None, None]:
+    def frames(self) -> Generator[np.ndarray]:
         """One RGB image for each row of the truth. The count is checked at the end."""
         if self.video is None:
             yield from (frame.image() for _, frame in Stills(self.images).decode_from(0))

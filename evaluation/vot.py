@@ -97,6 +97,6 @@ def _pieces(
     """The overlaps after each start, up to the next failure, and whether there was one."""
     failures, pieces = np.flatnonzero(marks == Mark.FAILURE), []
     for start in np.flatnonzero(marks == Mark.START):
-        end = next(iter(failures[failures > start]), len(marks))
+        end = int(next(iter(failures[failures > start]), len(marks)))
         pieces.append((overlaps[start + 1 : end][labelled[start + 1 : end]], end < len(marks)))
     return pieces

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Annotated, Any, ParamSpec, TypeVar
+from typing import Annotated, Any
 
 from pydantic import Field, WithJsonSchema
 from pydantic.json_schema import SkipJsonSchema
@@ -38,14 +38,12 @@ Changes = (
     | None
 )
 
-Inputs = ParamSpec("Inputs")
-Output = TypeVar("Output")
 _OPTION = re.compile(
     r"(?<!\S)--(benchmark|dask|device|eval|force|init|out|recipe|rerun|seeds|set|store|until)\b"
 )
 
 
-def naming_parameters(flow: Callable[Inputs, Output]) -> Callable[Inputs, Output]:
+def naming_parameters[**Inputs, Output](flow: Callable[Inputs, Output]) -> Callable[Inputs, Output]:
     """Messages name the command's options. Where no command started the run, `--out` is `out`."""
 
     # Dask pickles this with the flow, so it may hold no generator and name no context variable.

@@ -14,7 +14,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ParamSpec, Self
+from typing import Any, Self
 
 from prefect.utilities.collections import visit_collection
 
@@ -23,8 +23,6 @@ from ultracker.storage.keys import references
 from ultracker.storage.runs import SUPPORTING
 from ultracker.tasks.run import Run
 from ultracker.tasks.stage import Stage
-
-Inputs = ParamSpec("Inputs")
 
 BRIEF_SECONDS = 1.0  # the least that a step takes, and all that one with no estimate does
 
@@ -71,7 +69,9 @@ class Plan:
     steps: list[Step] = field(default_factory=list)
     _actions: list[Callable[[], object]] = field(default_factory=list)
 
-    def add(self, stage: Stage[Inputs], /, *_: Inputs.args, **inputs: Inputs.kwargs) -> Step:
+    def add[**Inputs](
+        self, stage: Stage[Inputs], /, *_: Inputs.args, **inputs: Inputs.kwargs
+    ) -> Step:
         step = Step(stage, self.run, inputs)
         if self.run.round is None and (earlier := sum(each.stage is stage for each in self.steps)):
             # The UI and the progress tell tasks apart by their labels.
@@ -83,7 +83,7 @@ class Plan:
             self._actions.append(step.take)
         return step
 
-    def then(
+    def then[**Inputs](
         self, action: Callable[Inputs, object], /, *args: Inputs.args, **kwargs: Inputs.kwargs
     ) -> None:
         """Calls `action`, such as one that publishes a page, after the steps added so far."""

@@ -1,7 +1,7 @@
 """How far a run is: on its `progress` card, in its log, and on the terminal if one is watching."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 from itertools import takewhile
 
@@ -49,7 +49,7 @@ class Progress:
             self.terminal.progress(label, share)
 
     @contextmanager
-    def in_this_log_too(self) -> Iterator[None]:
+    def in_this_log_too(self) -> Generator[None]:
         """For a subflow, whose progress is also its parent's."""
         self._loggers.append(get_run_logger())
         try:

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class LiveRun:
     client: SyncPrefectClient
     record: RunRecord
     progress: Progress
-    nested: list["LiveRun"]
+    nested: list[LiveRun]
     """The outermost run and its subflows that are now running, which all share this list."""
 
     def stop_asked(self) -> Stopped | None:
@@ -55,7 +55,7 @@ def parent_run() -> LiveRun | None:
 
 
 @contextmanager
-def recorded(store: Store, title: str) -> Iterator[LiveRun]:
+def recorded(store: Store, title: str) -> Generator[LiveRun]:
     """Makes the current flow run one of the store's, after clearing up what killed runs left."""
     context, flow_run, client = _current()
     record, outer = RunRecord(store, str(flow_run.id)), current_run.get()
@@ -77,7 +77,7 @@ def recorded(store: Store, title: str) -> Iterator[LiveRun]:
 
 
 @contextmanager
-def joining(parent: LiveRun) -> Iterator[LiveRun]:
+def joining(parent: LiveRun) -> Generator[LiveRun]:
     """For a subflow whose work and progress count as its parent's."""
     _, flow_run, client = _current()
     live = LiveRun(flow_run, client, parent.record, parent.progress, parent.nested)
@@ -106,7 +106,7 @@ def _current() -> tuple[FlowRunContext, FlowRun, SyncPrefectClient]:
 
 
 @contextmanager
-def _entered(live: LiveRun) -> Iterator[None]:
+def _entered(live: LiveRun) -> Generator[None]:
     if task := live.flow_run.parent_task_run_id:  # which Prefect names by counting from 0
         live.client.set_task_run_name(task, live.client.read_flow_run(live.flow_run.id).name)
     token = current_run.set(live)
@@ -120,7 +120,7 @@ def _entered(live: LiveRun) -> Iterator[None]:
 
 
 @contextmanager
-def _watching(live: LiveRun) -> Iterator[None]:
+def _watching(live: LiveRun) -> Generator[None]:
     def poll() -> Stopped | None:
         if stop := live.stop_asked():
             return None if _runner_is_cancelling(live) else stop
@@ -144,7 +144,7 @@ def _runner_is_cancelling(live: LiveRun) -> bool:
 
 
 @contextmanager
-def _ending(live: LiveRun) -> Iterator[None]:
+def _ending(live: LiveRun) -> Generator[None]:
     """Records how the block ends. Whatever fails in a stopped run, it was stopped."""
     try:
         yield
@@ -180,7 +180,7 @@ def _start_afresh(context: FlowRunContext, flow_run: FlowRun, client: SyncPrefec
 
 
 @contextmanager
-def _dying_with_parent() -> Iterator[None]:
+def _dying_with_parent() -> Generator[None]:
     """An orphan could report to no server, and would keep others waiting for its locks."""
     parent = os.getppid()
 

@@ -2,11 +2,11 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 from httpx import HTTPError
@@ -17,8 +17,6 @@ from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled, Suspended
 
 from ultracker.tasks.submit import Stopped
-
-Item = TypeVar("Item")
 
 POLL_SECONDS = 1
 PAGE = 200  # the most that Prefect's API lists at once
@@ -40,7 +38,7 @@ def stop_asked(client: SyncPrefectClient, runs: Iterable[UUID]) -> Stopped | Non
 
 
 @contextmanager
-def polling(poll: Callable[[], Stopped | None]) -> Iterator[None]:
+def polling(poll: Callable[[], Stopped | None]) -> Generator[None]:
     """Calls `poll` every second, and raises in the block the first exception that it returns.
 
     That takes a signal, as a stage may compute for minutes. Only the main thread gets one.
@@ -103,7 +101,7 @@ def tasks_of(client: SyncPrefectClient, run: UUID, **wanted: Any) -> list[TaskRu
     return _every(client.read_task_runs, task_run_filter=chosen)
 
 
-def _every(read: Callable[..., list[Item]], **filters: Any) -> list[Item]:
+def _every[Item](read: Callable[..., list[Item]], **filters: Any) -> list[Item]:
     items: list[Item] = []
     for offset in count(0, PAGE):
         items += (page := read(**filters, limit=PAGE, offset=offset))

@@ -107,7 +107,7 @@ class _Handler(BaseHTTPRequestHandler):
             length = min(max(int(self.headers["Content-Length"]), 0), _MAX_ANSWER_BYTES)
             targets = [(t["box"], tidy(t["label"])) for t in json.loads(self.rfile.read(length))]
             boxes, labels = zip(*targets, strict=True)
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise InputError("Draw at least one box.") from None
         return Drawn([as_box(box, self.server.image) for box in boxes], list(labels))
 

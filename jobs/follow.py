@@ -28,16 +28,16 @@ class Source(Protocol):
     facts: Facts
     live: bool
 
-    def sound(self) -> "Sound | None": ...
+    def sound(self) -> Sound | None: ...
 
-    def frames(self, start: Moment, end: Moment | None) -> Generator[Frame, None, None]: ...
+    def frames(self, start: Moment, end: Moment | None) -> Generator[Frame]: ...
 
     def frame_at(self, moment: Moment) -> Frame: ...
 
 
 def follow(
-    tracker: "ManyTargets", source: Source, prompts: Prompts, start: int, end: Moment | None = None
-) -> Generator[Step, None, None]:
+    tracker: ManyTargets, source: Source, prompts: Prompts, start: int, end: Moment | None = None
+) -> Generator[Step]:
     """Each frame from `start` to `end`, with the targets that have been started by then."""
     frames = source.frames(prompts.run_up(start), end)
     targets = _Targets(tracker)
@@ -52,7 +52,7 @@ def follow(
 
 
 def follow_both_ways(
-    tracker: "ManyTargets",
+    tracker: ManyTargets,
     video: Video,
     prompts: Prompts,
     start: int,
@@ -60,7 +60,7 @@ def follow_both_ways(
     *,
     pictures: bool,
     progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Generator[Step, None, None]:
+) -> Generator[Step]:
     """As `follow`, with each target also tracked from its first box back to `start`.
 
     A row without a box ends a target in this direction too.
@@ -106,7 +106,7 @@ def follow_both_ways(
 class _Targets:
     """A tracker whose targets go by the user's ids. It starts with none."""
 
-    def __init__(self, tracker: "ManyTargets") -> None:
+    def __init__(self, tracker: ManyTargets) -> None:
         self._tracker = tracker
         self._ids: dict[str, int] = {}  # in the tracker's own order
         for id in tracker.ids:

@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -64,7 +64,7 @@ class Outputs:
             self._files.append(self._spare)
         return writer
 
-    def add_render(self, path: Path, sound: "Sound | None") -> None:
+    def add_render(self, path: Path, sound: Sound | None) -> None:
         """Write the clip with its boxes drawn on it."""
         from ultracker.jobs.formats.render import RenderWriter
 
@@ -127,7 +127,7 @@ def _tracks_writer(format: str, job: Job, path: Path | None) -> Writer:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
+def _uninterrupted() -> Generator[None]:
     """Put Ctrl-C and SIGTERM off until the block ends, so that no file is left half written."""
     caught: list[int] = []
     on_main = threading.current_thread() is threading.main_thread()  # no other gets signals

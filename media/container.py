@@ -1,6 +1,6 @@
 """Opening a video file safely, and telling what is wrong with one that will not do."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -21,7 +21,7 @@ _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg renders text file
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+def open_video(path: Path) -> Generator[tuple[InputContainer, VideoStream]]:
     """The container of `path` and its first video stream, cover art aside."""
     with _open_file(path) as file:
         head = file.read(512)
@@ -32,7 +32,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
             # FFmpeg gets our open file and no protocol, so a playlist can reach nothing else.
             options = {"protocol_whitelist": "none"}
             container = av.open(file, "r", container_options=options, buffer_size=1 << 18)
-        except (av.FFmpegError, OSError):
+        except av.FFmpegError, OSError:
             raise InputError(_why_unreadable(path, head)) from None
         with container:
             yield container, video_stream(path, container, head)

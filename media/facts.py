@@ -55,7 +55,7 @@ class Frame(NamedTuple):
     image: np.ndarray
 
     @classmethod
-    def of(cls, numbered: Numbered) -> "Frame":
+    def of(cls, numbered: Numbered) -> Frame:
         """A decoded frame with its number, its picture made."""
         index, frame = numbered
         return cls(index, frame.seconds, frame.image())

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, count
@@ -86,7 +86,7 @@ class Draft:
 
 
 @contextmanager
-def atomic_output(path: Path, *, force: bool, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+def atomic_output(path: Path, *, force: bool, inputs: Iterable[Path] = ()) -> Generator[Path]:
     """Yield a path to write, with the same suffix, which becomes `path` if the block succeeds."""
     draft = Draft(path, partial(check_output, force=force, inputs=tuple(inputs)))
     try:

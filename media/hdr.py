@@ -1,6 +1,6 @@
 """HDR to ordinary colours. Shown as it is stored, HDR video looks grey and washed out."""
 
-from functools import cache
+from functools import cache, reduce
 
 import cv2
 import numpy as np
@@ -20,10 +20,10 @@ def tone_map(signal: np.ndarray, transfer: int) -> np.ndarray:
     luminance = np.maximum(cv2.cvtColor(light, cv2.COLOR_RGB2GRAY), _GLARE)[..., None]
     light += (luminance - light) * (1 - _GLARE / luminance)
     # One gain for the three channels keeps the hue of a highlight.
-    peak = np.maximum(np.maximum(light[..., 0], light[..., 1]), np.maximum(light[..., 2], _KNEE))
+    peak = reduce(np.maximum, np.unstack(light, axis=-1)).clip(min=_KNEE)
     over = peak - _KNEE
     light *= ((_KNEE + (1 - _KNEE) * over / (over + 1 - _KNEE)) / peak)[..., None]
-    return cv2.convertScaleAbs(light ** np.float32(1 / 2.4), alpha=255)
+    return np.asarray(cv2.convertScaleAbs(light ** np.float32(1 / 2.4), alpha=255))
 
 
 @cache

@@ -40,7 +40,7 @@ class _Landing:
 
     index: int
     seconds: float
-    packets: Iterator["Packet[VideoStream]"]
+    packets: Iterator[Packet[VideoStream]]
     pts: int | None = None  # frames before this depend on packets that were passed over
 
 
@@ -68,7 +68,7 @@ class KeyFrames:
             yield from islice(enumerate(pictures, landing.index), run_up, None)
 
     @contextmanager
-    def _land(self, moment: Moment) -> Iterator[_Landing]:
+    def _land(self, moment: Moment) -> Generator[_Landing]:
         """Open the file at the last key frame up to `moment`, or failing that at its start."""
         for key in self._candidates(moment):
             with open_video(self._path) as (container, stream):
@@ -100,7 +100,7 @@ class KeyFrames:
             self._found.append(key)
         return list(islice(dropwhile(is_late, reversed(self._found)), 3))
 
-    def _landing(self, key: _Key, packets: Iterator["Packet[VideoStream]"]) -> _Landing | None:
+    def _landing(self, key: _Key, packets: Iterator[Packet[VideoStream]]) -> _Landing | None:
         assert key.position is not None
         position = key.position
         packets = dropwhile(lambda packet: (packet.pos or 0) < position, packets)
@@ -114,7 +114,7 @@ class KeyFrames:
         index = key.packets_before + leading - self._unshown
         return _Landing(index, self._seconds(pts), chain(head, packets), pts)
 
-    def _find(self) -> Generator[_Key, None, None]:
+    def _find(self) -> Generator[_Key]:
         if not self._packets_are_frames():
             return
         facts, previous = self._header.facts, _Key(0, 0, -1)
@@ -155,7 +155,7 @@ class KeyFrames:
             self._seconds = lambda ticks: float(ticks * base) - self._header.origin
             stamps: list[int | None] = []
 
-            def noted() -> Iterator["Packet[VideoStream]"]:
+            def noted() -> Iterator[Packet[VideoStream]]:
                 for packet in container.demux(stream):
                     stamps.extend([packet.pts] if packet.size and not packet.is_discard else [])
                     yield packet

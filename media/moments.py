@@ -55,8 +55,8 @@ def is_after(index: int, seconds: float, moment: Moment | None) -> bool:
 
 
 def stretch(
-    frames: Iterator["Numbered"], start: Moment, end: Moment | None, *, fps: float, name: object
-) -> Iterator["Numbered"]:
+    frames: Iterator[Numbered], start: Moment, end: Moment | None, *, fps: float, name: object
+) -> Iterator[Numbered]:
     """The frames from `start` to `end`, both included.
 
     Args:
@@ -75,8 +75,8 @@ def stretch(
 
 
 def opening(
-    frames: Iterator["Numbered"], start: Moment, *, fps: float, name: object
-) -> list["Numbered"]:
+    frames: Iterator[Numbered], start: Moment, *, fps: float, name: object
+) -> list[Numbered]:
     """Take `frames` up to `start`. Returns that frame and, if it had to be taken, the next."""
     last = None
     for index, frame in frames:

@@ -28,7 +28,7 @@ def use_all_cores(stream: VideoStream) -> None:
 
 
 def frames_of(
-    packets: Iterable["Packet[VideoStream]"], *, allow_truncated: bool
+    packets: Iterable[Packet[VideoStream]], *, allow_truncated: bool
 ) -> Iterator[VideoFrame]:
     """The frames in `packets`. Serious damage raises FFmpeg's error, unless it is allowed."""
     started, bad = False, 0

@@ -85,7 +85,7 @@ class Header:
         return cls(name, facts, view, first.time or 0)
 
     def frames(
-        self, packets: Iterable["Packet[VideoStream]"], *, allow_truncated: bool
+        self, packets: Iterable[Packet[VideoStream]], *, allow_truncated: bool
     ) -> Iterator[VideoFrame]:
         """The frames in a file's `packets`."""
         try:

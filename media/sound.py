@@ -58,7 +58,7 @@ def sound_stream(container: InputContainer) -> AudioStream | None:
     )
 
 
-def sound_in(packet: "Packet[AudioStream]") -> list[AudioFrame]:
+def sound_in(packet: Packet[AudioStream]) -> list[AudioFrame]:
     """The packet's frames. A damaged one has none, and becomes a moment of silence."""
     try:
         return packet.decode()

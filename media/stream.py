@@ -68,7 +68,7 @@ class Stream:
         self._unread: Iterator[Numbered] = iter(self._backlog)
         self._passed: tuple[int, float] = (0, 0)
 
-    def frames(self, start: Moment = 0, end: Moment | None = None) -> Generator[Frame, None, None]:
+    def frames(self, start: Moment = 0, end: Moment | None = None) -> Generator[Frame]:
         """The frames from `start` to `end`, both included. Dropped frames keep their numbers."""
         if is_after(*self._passed, start):
             raise InputError(f"A stream is read once, and {describe(start)} has already passed.")
@@ -94,7 +94,7 @@ class Stream:
 
         return Sound(read, self._header.origin, self._channels) if self._channels else None
 
-    def _receive(self, opened: "Future[tuple[Header, Backlog]]") -> None:
+    def _receive(self, opened: Future[tuple[Header, Backlog]]) -> None:
         try:
             with self._address.open() as container:
                 self._decode(container, opened)
@@ -106,7 +106,7 @@ class Stream:
             else:
                 opened.set_exception(error)
 
-    def _decode(self, container: InputContainer, opened: "Future[tuple[Header, Backlog]]") -> None:
+    def _decode(self, container: InputContainer, opened: Future[tuple[Header, Backlog]]) -> None:
         stream = video_stream(self.name, container)
         declared = declared_seconds(container, stream)
         has_length, kind = bool(declared or container.size), self._address.kind
@@ -149,7 +149,7 @@ class Stream:
 
     def _packets(
         self, container: InputContainer, stream: VideoStream, has_length: bool
-    ) -> Iterator["Packet[VideoStream]"]:
+    ) -> Iterator[Packet[VideoStream]]:
         """The video's packets. Sound is put by, and the time reached is noted, on the way."""
         sound = sound_stream(container) if self._listen else None
         self._channels = sound.codec_context.channels if sound else 0

@@ -47,7 +47,7 @@ class Actor:
     poses: np.ndarray  # (T, 2, 3) from the sprite's pixels to the frame's
 
     @classmethod
-    def random(cls, rng: np.random.Generator, frames: int) -> "Actor":
+    def random(cls, rng: np.random.Generator, frames: int) -> Actor:
         turn = np.linspace(0, 2 * np.pi, 48, endpoint=False)
         lobes = sum(rng.uniform(0, 0.09) * np.cos(k * turn + rng.uniform(0, 7)) for k in (2, 3, 5))
         radius = np.asarray(0.78 + lobes) * _SPRITE / 2.12

@@ -60,11 +60,11 @@ class Video:
             self._decoder = KeyFrames(path, self._header, allow_truncated=allow_truncated)
             self.facts = self._header.facts
 
-    def frames(self, start: Moment = 0, end: Moment | None = None) -> Generator[Frame, None, None]:
+    def frames(self, start: Moment = 0, end: Moment | None = None) -> Generator[Frame]:
         """The frames from `start` to `end`, both included. A late start seeks."""
         return thread_map(Frame.of, self._forwards(start, end), threads=self._threads)
 
-    def frames_backwards(self, start: int, end: int = 0) -> Generator[Frame, None, None]:
+    def frames_backwards(self, start: int, end: int = 0) -> Generator[Frame]:
         """The frames from number `start` down to `end`, both included, in bounded memory."""
         return thread_map(Frame.of, self._backwards(start, end), threads=self._threads)
 
@@ -78,7 +78,7 @@ class Video:
         self._paused = dict.fromkeys((moment, found[0]), chain([found], frames))
         return Frame.of(found)
 
-    def sound(self) -> "Sound | None":
+    def sound(self) -> Sound | None:
         """The first sound track, if there is one."""
         from ultracker.media.sound import Sound
 

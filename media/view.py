@@ -1,5 +1,6 @@
 """From a decoded frame to the RGB picture that a player would show."""
 
+import struct
 import threading
 from dataclasses import dataclass
 from typing import Self
@@ -37,8 +38,8 @@ class View:
     def of(cls, first: VideoFrame, stream: VideoStream) -> Self:
         """The view that a stream's first frame calls for."""
         matrix = first.side_data.get("DISPLAYMATRIX")
-        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5] if matrix else (1, 0, 0, 0, 1)
-        transpose = bool(abs(b) > abs(a))
+        a, b, _, c, d = struct.unpack_from("5i", bytes(matrix)) if matrix else (1, 0, 0, 0, 1)
+        transpose = abs(b) > abs(a)
         signs = (b, c) if transpose else (d, a)
         flips = tuple(code for code, sign in enumerate(signs) if sign < 0)
         measured = first.format.name.startswith(_MEASURED_FORMATS)

@@ -11,15 +11,12 @@ from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from math import ceil
 from queue import Empty, Queue
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from ultracker.runtime.cores import cores as process_cores
 
 if TYPE_CHECKING:
     from concurrent.futures import ProcessPoolExecutor
-
-Item = TypeVar("Item")
-Output = TypeVar("Output")
 
 
 @dataclass(frozen=True)
@@ -39,9 +36,9 @@ def cores() -> int:
     return share.cores if share else process_cores()
 
 
-def thread_map(
+def thread_map[Item, Output](
     function: Callable[[Item], Output], items: Iterable[Item], *, threads: int | None = None
-) -> Generator[Output, None, None]:
+) -> Generator[Output]:
     """`map` on all cores for work that releases the GIL, as OpenCV's and FFmpeg's does.
 
     Results come in order, and only a few items are read ahead, so memory stays flat. Calls divide
@@ -71,7 +68,7 @@ def thread_map(
         pool.shutdown(cancel_futures=True)
 
 
-def _until_abandoned(items: Iterable[Item]) -> Iterator[Item]:
+def _until_abandoned[Item](items: Iterable[Item]) -> Iterator[Item]:
     share = _share.get()
     for item in items:
         if share and share.abandoned.is_set():
@@ -79,7 +76,7 @@ def _until_abandoned(items: Iterable[Item]) -> Iterator[Item]:
         yield item
 
 
-def read_ahead(items: Generator[Item, None, None], count: int) -> Generator[Item, None, None]:
+def read_ahead[Item](items: Generator[Item], count: int) -> Generator[Item]:
     """`items`, made on a thread of their own and up to `count` ahead of the reader."""
     made: Queue[tuple[Item] | BaseException | None] = Queue(count)
     abandoned = threading.Event()
@@ -109,7 +106,7 @@ def read_ahead(items: Generator[Item, None, None], count: int) -> Generator[Item
         thread.join(0.5)  # no longer: it may be waiting on a pipe that will stay silent
 
 
-def meanwhile(call: Callable[[], Output]) -> "Future[Output]":
+def meanwhile[Output](call: Callable[[], Output]) -> Future[Output]:
     """Start `call` on a thread of its own, which will not keep the process from ending."""
     future: Future[Output] = Future()
 
@@ -143,7 +140,7 @@ class Background:
                 self._pending.popleft().result()
 
 
-def process_pool(count: int | None = None) -> "ProcessPoolExecutor":
+def process_pool(count: int | None = None) -> ProcessPoolExecutor:
     """A pool for work that holds the GIL. Its workers exit even if their parent is killed."""
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor

@@ -98,7 +98,7 @@ class VideoWriter:
         if self._sound_writer:
             self._sound_writer.write_until(float(self._pts * self._tick + 1 / self._rate))
 
-    def _mux(self, packets: "list[av.Packet[av.VideoStream]]") -> None:
+    def _mux(self, packets: list[av.Packet[av.VideoStream]]) -> None:
         for packet in packets:
             packet.duration = round(1 / self._rate / self._tick)  # MP4 keeps only the last one's
             self._container.mux(packet)

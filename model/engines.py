@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from ultracker.model.bundled import BUNDLED
 from ultracker.model.graph_cache import cached_graph
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 
     from ultracker.model.weights import Weights
 
-Device: TypeAlias = "str | torch.device | None"
+type Device = str | torch.device | None
 
 
-def engine_for_weights(weights: "Weights", device: Device, *, eager: bool) -> Engine:
+def engine_for_weights(weights: Weights, device: Device, *, eager: bool) -> Engine:
     return _engine(lambda: weights, weights.identity, device, eager)
 
 
@@ -34,7 +34,7 @@ def engine_for_file(
         return GraphEngine(BUNDLED_GRAPH.read_bytes())
 
     @cache
-    def weights() -> "Weights":
+    def weights() -> Weights:
         from ultracker.model.weights import Weights
 
         return Weights.load(path).with_settings(changes)
@@ -64,7 +64,7 @@ def may_have_gpu() -> bool:
 
 
 def _engine(
-    weights: Callable[[], "Weights"], describe: Callable[[], bytes], device: Device, eager: bool
+    weights: Callable[[], Weights], describe: Callable[[], bytes], device: Device, eager: bool
 ) -> Engine:
     def build() -> bytes | None:
         from ultracker.model.whole_graph import whole_graph

@@ -1,6 +1,6 @@
 """Running a tracking loop in torch: eagerly on a CPU, and as CUDA graphs on a GPU."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -62,7 +62,7 @@ class TorchEngine:
         return [Result((x, y, w, h), sure, bool(lost)) for x, y, w, h, sure, lost, _ in rows]
 
     @contextmanager
-    def _working(self, targets: int) -> Iterator[None]:
+    def _working(self, targets: int) -> Generator[None]:
         with (
             own_torch_settings(),
             torch.inference_mode(),

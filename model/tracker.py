@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 
 class _FromWeights:
-    def __init__(self, weights: "Weights", *, device: Device = None, eager: bool = False) -> None:
+    # Quoted, so that `inspect.signature` works without importing torch for `Weights`.
+    def __init__(self, weights: "Weights", *, device: Device = None, eager: bool = False) -> None:  # noqa: UP037
         """A tracker with no target yet.
 
         Args:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import onnxruntime
@@ -19,7 +18,6 @@ from ultracker.runtime.inputs import Box, Picture
 BUNDLED_GRAPH = Path(__file__).with_name("bundled.onnx")
 FORMAT_KEY, FORMAT = "ultracker", 1
 
-Part = TypeVar("Part")
 Floats = NDArray[np.float32]
 _NO_STATE, _NO_BOX = np.zeros(0, np.float32), np.zeros(4, np.float32)
 _NO_RIVALS = np.zeros((1, RIVAL_VALUES), np.float32)
@@ -74,7 +72,7 @@ class GraphEngine:
         return outputs
 
 
-def _for_each(work: Callable[[int], Part], count: int) -> list[Part]:
+def _for_each[Part](work: Callable[[int], Part], count: int) -> list[Part]:
     if count == 1:
         return [work(0)]
     return list(_threads(os.getpid()).map(work, range(count)))

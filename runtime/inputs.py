@@ -25,7 +25,7 @@ class Picture(NamedTuple):
     """Which of the C are red, green and blue."""
 
     @classmethod
-    def of(cls, image: NDArray[np.uint8], *, bgr: bool = False) -> "Picture":
+    def of(cls, image: NDArray[np.uint8], *, bgr: bool = False) -> Picture:
         """An (H, W, C) image, read in place if it is contiguous or has its channels reversed."""
         depth = image.shape[2]
         red, green, blue = (0, 0, 0) if depth == 1 else (2, 1, 0) if bgr else (0, 1, 2)
@@ -69,7 +69,7 @@ def as_box(box: ArrayLike, image: NDArray[Any]) -> Box:
     """A box that can be tracked in `image`."""
     try:
         x, y, w, h = (float(value) for value in np.asarray(box))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"A box is four numbers x, y, w, h; got {box!r}.") from None
     height, width = image.shape[:2]
     named = f"The box {x:g},{y:g},{w:g},{h:g}"

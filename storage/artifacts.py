@@ -6,7 +6,7 @@ moves the key, so a run that is still reading the old one keeps what it was prom
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,7 +59,7 @@ def load(store: Store, name: str) -> Artifact | None:
             if any(digest_file(folder / file) != due for file, due in content["files"].items()):
                 return None
             store.write_json(folder / MANIFEST, {"content": content, "stamps": now})
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+    except FileNotFoundError, NotADirectoryError, IsADirectoryError:
         return None
     if not all(load(store, part) for part in content["parts"]):
         return None
@@ -109,7 +109,7 @@ class Draft:
 
 
 @contextmanager
-def drafting(store: Store, key: str) -> Iterator[Draft]:
+def drafting(store: Store, key: str) -> Generator[Draft]:
     """The right to make `key`. A second process waits here, and should then look for it again."""
     folder = store.root / "partial" / key
     with store.lock(key):

@@ -98,6 +98,6 @@ def read_json(path: Path) -> dict[str, Any]:
     """One of the store's own records; empty if it is missing or damaged."""
     try:
         value = json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except FileNotFoundError, NotADirectoryError, ValueError:
         return {}
     return value if isinstance(value, dict) else {}

@@ -1,6 +1,6 @@
 """The store's record of each run: whether it is alive, and which artifacts it uses."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -27,7 +27,7 @@ class RunRecord:
         return self.path.with_suffix(".log")
 
     @contextmanager
-    def running(self, title: str) -> Iterator[None]:
+    def running(self, title: str) -> Generator[None]:
         """Keeps the run alive in others' eyes, for as long as this process is.
 
         If the block raises, the run has `failed`, unless it has recorded another state.

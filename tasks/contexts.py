@@ -58,7 +58,7 @@ def dataset_histogram(job: Job, *, weights: Source, dataset: Source) -> Facts:
     from ultracker.evaluation.regions import as_boxes
     from ultracker.evaluation.targets import Target
 
-    def samples(target: Target) -> "Samples":
+    def samples(target: Target) -> Samples:
         frames = spread_over(np.flatnonzero(target.startable), FRAMES_PER_TARGET)
         numbered = enumerate(islice(target.frames(), frames[-1] + 1))
         images = {number: image for number, image in numbered if number in frames}
@@ -68,7 +68,7 @@ def dataset_histogram(job: Job, *, weights: Source, dataset: Source) -> Facts:
     return _histogram(job, weights, map(samples, datasets.load(dataset.path)))
 
 
-def _histogram(job: Job, weights: Source, sets: Iterable["Samples"]) -> Facts:
+def _histogram(job: Job, weights: Source, sets: Iterable[Samples]) -> Facts:
     from ultracker.model.methods.traca.samples import expert_counts
     from ultracker.model.weights import Weights
 

@@ -60,7 +60,7 @@ def mine_shard(
     network: Architecture,
     checkpoint: Artifact,
     films: list[Artifact],
-    frame_pairs: Sequence["FramePair"],
+    frame_pairs: Sequence[FramePair],
     settings: MiningSettings,
 ) -> Facts:
     from ultracker.model.learning.checkpoint import Checkpoint

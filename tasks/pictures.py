@@ -32,7 +32,7 @@ def draw_shots(job: Job, *, film: Artifact, shots: Artifact, cut_below: float) -
 
     kept = np.flatnonzero(~dropped)
     _, first, length = np.unique(table["shot"][kept], return_index=True, return_counts=True)
-    middles, footage = kept[first + length // 2], Footage([film])
+    middles, footage = kept[first + length // 2].tolist(), Footage([film])
     cells = [
         Cell(footage.frame(middles[shot]), f"shot {shot + 1}, frame {middles[shot]}")
         for shot in spread_over(np.arange(len(middles)), SHOTS_SHOWN)

@@ -1,6 +1,6 @@
 """What a task knows about the run that it is part of. None of it enters a key."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ current_listener: ContextVar[ProgressListener | None] = ContextVar("current_list
 
 
 @contextmanager
-def watched_by(listener: ProgressListener) -> Iterator[None]:
+def watched_by(listener: ProgressListener) -> Generator[None]:
     token = current_listener.set(listener)
     try:
         yield

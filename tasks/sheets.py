@@ -58,7 +58,7 @@ def save_sheet(
     path.write_bytes(to_jpeg(sheet, 85))
 
 
-def figure(height_inches: float = 2.4) -> "Figure":
+def figure(height_inches: float = 2.4) -> Figure:
     """Its 10-point text is about as large as the page's."""
     from matplotlib.figure import Figure
 

@@ -15,12 +15,12 @@ deleted files, and it unpickles any result file that asks for that.
 
 import errno
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec
+from typing import TYPE_CHECKING, Any, Concatenate
 
 from prefect.states import Completed
 
@@ -38,7 +38,6 @@ from ultracker.tasks.submit import call_as_task, spread
 if TYPE_CHECKING:
     import torch
 
-Inputs = ParamSpec("Inputs")
 
 _device_turn = threading.RLock()
 
@@ -58,7 +57,7 @@ class Job:
             report(self.label, (index + min(1, done / total)) / count)
 
     @contextmanager
-    def on_device(self) -> Iterator["torch.device"]:
+    def on_device(self) -> Generator[torch.device]:
         """One job at a time in a process, as a Dask worker's threads share torch's generator."""
         import torch
 
@@ -74,7 +73,7 @@ class Job:
                 " Finished work is kept."
             ) from None
 
-    def gather(self, part: "Stage[...]", inputs: Sequence[Mapping[str, Any]]) -> list[Artifact]:
+    def gather(self, part: Stage[...], inputs: Sequence[Mapping[str, Any]]) -> list[Artifact]:
         """Makes pieces of this job, each committed alone: in turn here, or at once on Dask."""
         if self.run.dask:
             here = replace(self.run, dask=None)
@@ -87,7 +86,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Stage(Generic[Inputs]):
+class Stage[**Inputs]:
     name: str
     body: Callable[Concatenate[Job, Inputs], Facts]
     code: str
@@ -156,7 +155,7 @@ class Stage(Generic[Inputs]):
             return draft.commit(name), True
 
 
-def stage(
+def stage[**Inputs](
     name: str, *, version: int | None = None
 ) -> Callable[[Callable[Concatenate[Job, Inputs], Facts]], Stage[Inputs]]:
     """With a `version`, raise it when the output changes. Without, the key hashes the source."""
@@ -197,7 +196,7 @@ def _check_inputs(run: Run, inputs: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def _explaining_a_full_disk(run: Run) -> Iterator[None]:
+def _explaining_a_full_disk(run: Run) -> Generator[None]:
     try:
         yield
     except OSError as error:

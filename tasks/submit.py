@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from inspect import Parameter, Signature
-from typing import Any, TypeVar
+from typing import Any
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 from prefect.exceptions import Abort, TerminationSignal
 from prefect.states import Cancelled
-
-Output = TypeVar("Output")
 
 
 class Stopped(Abort):
@@ -47,7 +45,7 @@ def call_as_task(
     return state.result()
 
 
-def as_task(function: Callable[..., Output], name: str, label: str) -> Task[..., Output]:
+def as_task[Output](function: Callable[..., Output], name: str, label: str) -> Task[..., Output]:
     return Task(
         function,
         name=name.replace("_", "-"),
@@ -57,7 +55,7 @@ def as_task(function: Callable[..., Output], name: str, label: str) -> Task[...,
     )
 
 
-def spread(
+def spread[Output](
     address: str,
     function: Callable[..., Output],
     calls: Sequence[Sequence[Any]],

@@ -157,8 +157,8 @@ def export_traca(
 
 def _fit(
     job: Job,
-    coder: "AutoEncoder",
-    maps: "Tensor",
+    coder: AutoEncoder,
+    maps: Tensor,
     settings: FitSettings,
     noise: NoiseSettings,
     seed: int,
@@ -175,20 +175,20 @@ def _fit(
     return {"loss": float(losses[-20:].mean()) if len(losses) else None}
 
 
-def _maps(features: Artifact, rows: np.ndarray | None = None) -> "Tensor":
+def _maps(features: Artifact, rows: np.ndarray | None = None) -> Tensor:
     """(N, C, h, w), channels last."""
     import torch
 
     return torch.as_tensor(read_features(features.folder, rows)).permute(0, 3, 1, 2)
 
 
-def _read_part(artifact: Artifact) -> dict[str, "Tensor"]:
+def _read_part(artifact: Artifact) -> dict[str, Tensor]:
     from ultracker.model.core.tensor_files import read_tensors
 
     return read_tensors(artifact.folder / PART, "part")[1]
 
 
-def _new_coder(network: TracaNetSettings, seed: int) -> "AutoEncoder":
+def _new_coder(network: TracaNetSettings, seed: int) -> AutoEncoder:
     from ultracker.model.core.network import randomised
     from ultracker.model.methods.traca.autoencoder import AutoEncoder
     from ultracker.model.methods.traca.backbone import WIDTHS
@@ -197,7 +197,7 @@ def _new_coder(network: TracaNetSettings, seed: int) -> "AutoEncoder":
     return randomised(lambda: AutoEncoder(*widths), seed)
 
 
-def _load_coder(artifact: Artifact, network: TracaNetSettings) -> "AutoEncoder":
+def _load_coder(artifact: Artifact, network: TracaNetSettings) -> AutoEncoder:
     coder = _new_coder(network, 0)
     coder.load_state_dict(_read_part(artifact))
     return coder

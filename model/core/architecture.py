@@ -12,10 +12,10 @@ if TYPE_CHECKING:
 class Architecture(Settings):
     """A network's shape. The module that defines one enters the keys of the stages that run it."""
 
-    def features(self) -> "Architecture":
+    def features(self) -> Architecture:
         """The part that rounds of mining and training learn."""
         return self
 
     @abstractmethod
-    def build(self) -> "Network":
+    def build(self) -> Network:
         """The network, with any weights. Importing it in here keeps cached runs clear of torch."""

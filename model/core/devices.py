@@ -5,16 +5,13 @@ import os
 import platform
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
 
 import torch
 
 from ultracker.model.errors import InputError
-
-Part = TypeVar("Part")
 
 _CPU_CACHE_BYTES = 8 << 20
 THREAD_BYTES = 256 << 10
@@ -83,7 +80,7 @@ class Batches:
     def __init__(self, device: torch.device, item_bytes: int) -> None:
         self.size = batch_size(device, item_bytes)
 
-    def map(self, work: Callable[[slice], Part], count: int) -> list[Part]:
+    def map[Part](self, work: Callable[[slice], Part], count: int) -> list[Part]:
         """What `work` gives for each batch of `count` rows."""
         parts, done = [], 0
         while done < count:
@@ -115,7 +112,7 @@ def is_fast_in_bfloat16(device: torch.device) -> bool:
 
 
 @contextmanager
-def threads_for(work_bytes: int) -> Iterator[None]:
+def threads_for(work_bytes: int) -> Generator[None]:
     """Hold torch to as many threads as a step has work for, given its largest tensor's bytes."""
     before = torch.get_num_threads()
     torch.set_num_threads(max(1, min(before, work_bytes // THREAD_BYTES)))
@@ -126,7 +123,7 @@ def threads_for(work_bytes: int) -> Iterator[None]:
 
 
 @contextmanager
-def own_torch_settings() -> Iterator[None]:
+def own_torch_settings() -> Generator[None]:
     """Set aside a caller's autocast and default type, which would change the results."""
     theirs = torch.get_default_dtype()
     torch.set_default_dtype(torch.float32)
@@ -138,7 +135,7 @@ def own_torch_settings() -> Iterator[None]:
 
 
 @contextmanager
-def flushing_denormals() -> Iterator[None]:
+def flushing_denormals() -> Generator[None]:
     """Round the tiniest numbers to 0. Softmax makes many, and a CPU is slow on them."""
     torch.set_flush_denormal(True)
     try:

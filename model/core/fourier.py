@@ -63,7 +63,7 @@ class Transform(nn.Module):
     def _fused(self, rows: Tensor) -> Tensor:
         from ultracker.model.core.kernels.transform import Products
 
-        whole: Tensor = Products.apply(rows, self.down, self.across)  # type: ignore[no-untyped-call]
+        whole: Tensor = Products.apply(rows, self.down, self.across)
         return whole
 
     def _keep(self, dtype: torch.dtype, **constants: Tensor) -> None:

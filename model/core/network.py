@@ -1,7 +1,6 @@
 """What every feature network has in common."""
 
 from collections.abc import Callable, Mapping
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -9,8 +8,6 @@ from torch import Tensor, nn
 from ultracker.model.errors import InputError
 
 MEAN_COLOUR = (123.0, 117.0, 104.0)
-
-Module = TypeVar("Module", bound=nn.Module)
 
 
 class Network(nn.Module):
@@ -39,7 +36,7 @@ class Network(nn.Module):
         return 4 * pixels**2 * self.channels // self.stride**2
 
 
-def randomised(build: Callable[[], Module], seed: int) -> Module:
+def randomised[Module: nn.Module](build: Callable[[], Module], seed: int) -> Module:
     """What `build` returns, channels last, with He's random weights drawn from `seed` alone."""
     with torch.random.fork_rng(devices=[]):  # leaves the caller's random state alone
         network = build()
@@ -49,10 +46,12 @@ def randomised(build: Callable[[], Module], seed: int) -> Module:
             nn.init.kaiming_normal_(layer.weight, generator=generator)
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+    return network.to(memory_format=torch.channels_last)
 
 
-def with_weights(build: Callable[[], Module], tensors: Mapping[str, Tensor]) -> Module:
+def with_weights[Module: nn.Module](
+    build: Callable[[], Module], tensors: Mapping[str, Tensor]
+) -> Module:
     """What `build` returns, on the CPU and ready for inference, with `tensors` as its state."""
     if not all(value.isfinite().all() for value in tensors.values()):
         raise InputError("The weights hold values that are not finite.")

@@ -19,12 +19,12 @@ _KEY = "ultracker"
 
 
 def write_tensors(
-    path: str | PathLike[str], kind: str, header: Mapping[str, Any], tensors: Mapping[str, "Tensor"]
+    path: str | PathLike[str], kind: str, header: Mapping[str, Any], tensors: Mapping[str, Tensor]
 ) -> None:
     Path(path).write_bytes(as_bytes(kind, header, tensors))
 
 
-def as_bytes(kind: str, header: Mapping[str, Any], tensors: Mapping[str, "Tensor"]) -> bytes:
+def as_bytes(kind: str, header: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> bytes:
     from safetensors.torch import save
 
     text = json.dumps({"kind": kind, "format_version": FORMAT_VERSION, **header}, sort_keys=True)
@@ -32,9 +32,7 @@ def as_bytes(kind: str, header: Mapping[str, Any], tensors: Mapping[str, "Tensor
     return save(plain, {_KEY: text})
 
 
-def read_tensors(
-    path: str | PathLike[str], kind: str
-) -> tuple[dict[str, Any], dict[str, "Tensor"]]:
+def read_tensors(path: str | PathLike[str], kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
     """A file's header and tensors, if it is an ultracker file of this `kind`."""
     from safetensors.torch import load
 

@@ -37,7 +37,7 @@ def long_tracks(
             random.permutation(s.boxes[: 4 * settings.per_frame])[: settings.per_frame]
             for s in group
         ]
-        ends = [min(s.last, s.frame + random.integers(settings.longest) + 1) for s in group]
+        ends = [min(s.last, s.frame + int(random.integers(settings.longest)) + 1) for s in group]
         stops = np.linspace([s.frame for s in group], ends, settings.hops + 1).round().astype(int)
         stops = stops.repeat([len(each) for each in boxes], axis=1)
         path = Frames.read(stops, read_frames, device)

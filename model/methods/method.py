@@ -53,7 +53,7 @@ class Method(ABC):
         return self.efforts[effort]
 
     @abstractmethod
-    def loop(self, network: "Network", settings: Any, device: "torch.device") -> "Loop[Any]":
+    def loop(self, network: Network, settings: Any, device: torch.device) -> Loop[Any]:
         """The tracking loop, given settings of the class of its recipes' `tracker`."""
 
     @abstractmethod

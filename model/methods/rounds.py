@@ -37,7 +37,7 @@ class RoundsMethod(Method):
     costs: Mapping[str, tuple[float, float]] = {"cpu": (0.06, 0.052), "cuda": (6e-5, 1e-4)}
     """For `cpu` and `cuda`, the seconds to mine one proposal and to train on one pair."""
 
-    def loop(self, network: "Network", settings: Any, device: "torch.device") -> "Loop[Any]":
+    def loop(self, network: Network, settings: Any, device: torch.device) -> Loop[Any]:
         from ultracker.model.tracking.plain import PlainLoop
 
         return PlainLoop(network, settings, device)

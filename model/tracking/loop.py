@@ -6,7 +6,7 @@ boxes and confidences of other targets in it.
 """
 
 from abc import ABC, abstractmethod
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -18,7 +18,6 @@ from ultracker.model.core.view import View
 from ultracker.model.tracking.scale import ScalePyramid
 from ultracker.model.tracking.search import WindowSearch
 from ultracker.model.tracking.settings import TrackerSettings
-from ultracker.model.tracking.state import State
 
 
 class Estimate(NamedTuple):
@@ -34,7 +33,7 @@ class Estimate(NamedTuple):
     """(N,) flags of the targets whose next step should follow a `search_frame`."""
 
 
-class Loop(ABC, Generic[State]):
+class Loop[State](ABC):
     """A method's tracker, with the parts that all have."""
 
     def __init__(self, network: Network, settings: TrackerSettings, device: torch.device) -> None:

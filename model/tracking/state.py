@@ -1,11 +1,9 @@
 """Working on a whole state: nested named tuples of tensors, each with one row a target."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from torch import Tensor
-
-State = TypeVar("State")
 
 
 def leaves(state: Any) -> Iterator[Tensor]:
@@ -17,7 +15,7 @@ def leaves(state: Any) -> Iterator[Tensor]:
             yield from leaves(part)
 
 
-def map_state(function: Callable[..., Tensor], *states: State) -> State:
+def map_state[State](function: Callable[..., Tensor], *states: State) -> State:
     """The state whose every tensor is `function` of those in the same place in `states`."""
     first: Any = states[0]
     if isinstance(first, Tensor):
@@ -26,7 +24,7 @@ def map_state(function: Callable[..., Tensor], *states: State) -> State:
     return first._make(map_state(function, *each) for each in parts)  # type: ignore[no-any-return]
 
 
-def select(chosen: Tensor, new: State, old: State) -> State:
+def select[State](chosen: Tensor, new: State, old: State) -> State:
     """`new` for the targets in an (N,) mask, and `old` for the others."""
     return map_state(lambda a, b: a if a is b else a.where(per_target(chosen, a), b), new, old)
 

@@ -33,7 +33,8 @@ def test_a_dcfnet_loads_the_export_and_gives_the_same_features(tmp_path, weights
         nn.Conv2d(32, 32, 3, padding=1),
         nn.LocalResponseNorm(5, 1e-4, 0.75, 1),
     )
-    theirs.load_state_dict(torch.load(tmp_path / "param.pth", weights_only=True))
+    # As the old torch that DCFNet needs reads it: `weights_only` refuses that torch's format.
+    theirs.load_state_dict(torch.load(tmp_path / "param.pth", weights_only=False))
     rgb = crops(2, 3, 32, 32)
     bgr = rgb.flip(1) - torch.tensor([104, 117, 123])[:, None, None]
     torch.testing.assert_close(theirs.feature(bgr), weights.network()(rgb), rtol=1e-4, atol=1e-3)

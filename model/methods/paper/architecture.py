@@ -15,7 +15,7 @@ class DCFNetSettings(Architecture):
     hidden_channels: Channels = 32
     channels: Channels = 32
 
-    def build(self) -> "Network":
+    def build(self) -> Network:
         from ultracker.model.methods.paper.network import DCFNet
 
         return DCFNet(self.hidden_channels, self.channels)

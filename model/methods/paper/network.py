@@ -31,7 +31,7 @@ class DCFNet(Network):
         neighbours = self.neighbours.to(features.dtype)[..., None, None]
         if not features.requires_grad:
             return _gains(features, neighbours)[1].mul_(features)
-        return ResponseNorm.apply(features, neighbours)  # type: ignore[no-untyped-call,no-any-return]
+        return ResponseNorm.apply(features, neighbours)  # type: ignore[no-any-return]
 
     def forward_half(self, crops: Tensor) -> Tensor:
         trial = _training_trial if self.training else _tracking_trial
@@ -48,7 +48,7 @@ class DCFNet(Network):
 
         dtype = torch.bfloat16 if self.training else torch.float16
         inputs = crops.permute(0, 2, 3, 1), self.mean, self.neighbours, dtype
-        features: Tensor = Features.apply(*inputs, *self.parameters())  # type: ignore[no-untyped-call]
+        features: Tensor = Features.apply(*inputs, *self.parameters())
         return features.permute(0, 3, 1, 2)
 
 

@@ -16,7 +16,7 @@ class CompactNetSettings(Architecture):
     hidden_channels: Channels = 32
     channels: Channels = 32
 
-    def build(self) -> "Network":
+    def build(self) -> Network:
         from ultracker.model.methods.plus.network import CompactNet
 
         return CompactNet(self.first_channels, self.hidden_channels, self.channels)

@@ -117,7 +117,7 @@ class Plus(RoundsMethod):
         )
         return super().seconds(recipe, shots=shots, device=device) | costs
 
-    def loop(self, network: "Network", settings: Any, device: "torch.device") -> "Loop[Any]":
+    def loop(self, network: Network, settings: Any, device: torch.device) -> Loop[Any]:
         from ultracker.model.methods.plus.cues import CueLoop
         from ultracker.model.methods.plus.loop import PlusLoop
         from ultracker.model.methods.plus.with_head import PlusNet

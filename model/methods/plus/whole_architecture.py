@@ -19,7 +19,7 @@ class PlusNetSettings(CompactNetSettings):
     def features(self) -> CompactNetSettings:
         return CompactNetSettings(**self.model_dump(exclude={"head_channels"}))
 
-    def build(self) -> "Network":
+    def build(self) -> Network:
         from ultracker.model.methods.plus.with_head import PlusNet
 
         if self.head_channels is None:

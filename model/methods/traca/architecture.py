@@ -20,7 +20,7 @@ class TracaNetSettings(Architecture):
     channels: Channels = 32
     experts: Annotated[int, Field(ge=1, le=100)] = 10
 
-    def build(self) -> "Network":
+    def build(self) -> Network:
         from ultracker.model.methods.traca.network import TracaNet
 
         return TracaNet(self.layer, self.hidden_channels, self.channels, self.experts)

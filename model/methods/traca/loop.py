@@ -23,7 +23,7 @@ class Track(NamedTuple):
     target: BoxState
     filter: ChannelFilterState
 
-    def at(self, box: Tensor) -> "Track":
+    def at(self, box: Tensor) -> Track:
         return self._replace(target=self.target._replace(box=box))
 
 
@@ -34,7 +34,7 @@ class Watched(NamedTuple):
     peak: Tensor
 
     @classmethod
-    def nothing(cls, boxes: Tensor) -> "Watched":
+    def nothing(cls, boxes: Tensor) -> Watched:
         return cls(boxes, torch.full_like(boxes[:, 0], -torch.inf))
 
 

@@ -70,7 +70,7 @@ class Traca(Method):
     study = "contexts"
     published_on = "OTB-2013"
 
-    def loop(self, network: "Network", settings: Any, device: "torch.device") -> "Loop[Any]":
+    def loop(self, network: Network, settings: Any, device: torch.device) -> Loop[Any]:
         from ultracker.model.methods.traca.loop import TracaLoop
 
         return TracaLoop(network, settings, device)

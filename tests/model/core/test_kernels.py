@@ -73,7 +73,7 @@ def test_gradients_of_features():
         torch.autograd.grad((features.cpu() * weights).sum(), list(network.parameters()))
         for features in (fused(network, crops, LEARNING), network(crops.permute(0, 3, 1, 2)))
     )
-    assert max(map(error, found, expected)) < (1e-4 if DEVICE == CPU else 0.1)
+    assert max(map(error, found, expected, strict=True)) < (1e-4 if DEVICE == CPU else 0.1)
 
 
 @pytest.mark.parametrize(("cells", "band", "channels"), [(21, 6, 32), (70, 34, 2)])

@@ -26,7 +26,7 @@ def pairs_of(patches, seed, count=64, **settings):
 
 def test_a_seed_decides_the_pairs(patches):
     first, again, other = (pairs_of(patches, seed, 8) for seed in (0, 0, 1))
-    assert all(map(torch.equal, first, again))
+    assert all(map(torch.equal, first, again, strict=True))
     assert not torch.equal(first.crops, other.crops)
 
 
