@@ -19,6 +19,7 @@ from torch.overrides import TorchFunctionMode
 from ultracker.model.core.devices import own_torch_settings
 from ultracker.model.core.raw_frame import RawFrame
 from ultracker.model.errors import InputError
+from ultracker.model.graph_reshapes import without_needless_reshapes
 from ultracker.model.tracking.resizing import SizedLoop, SizedState
 from ultracker.model.tracking.state import leaves, map_state
 from ultracker.model.weights import Weights
@@ -136,6 +137,8 @@ class _PlainerOperations(TorchFunctionMode):
         Tensor.square: lambda x: x * x,
         Tensor.nan_to_num: lambda x: x.where(x == x, 0),
         Tensor.addcmul: lambda total, a, b: total + a * b,
+        # An expanded constant would be stored, and read, once for each product.
+        Tensor.bmm: lambda a, b: (a if a.stride(0) else a[0]) @ b,
     }
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -173,7 +176,7 @@ def _trace(
         options.intra_op_num_threads = 1
         options.optimized_model_filepath = str(Path(folder, "folded.onnx"))
         onnxruntime.InferenceSession(traced.getvalue(), options, ["CPUExecutionProvider"])
-        return onnx.load(options.optimized_model_filepath).graph
+        return without_needless_reshapes(onnx.load(options.optimized_model_filepath))
 
 
 def _fill(branch: onnx.GraphProto, traced: onnx.GraphProto) -> None:

@@ -19,6 +19,15 @@ BUNDLED_GRAPH = Path(__file__).with_name("bundled.onnx")
 FORMAT_KEY, FORMAT = "ultracker", 1
 
 Floats = NDArray[np.float32]
+# Repeating these passes would only slow the start.
+_DONE_AT_EXPORT = (
+    "CommonSubexpressionElimination",
+    "ConstantFolding",
+    "ConstantSharing",
+    "Level1_RuleBasedTransformer",
+    "ReshapeFusion",
+    "TransposeOptimizer",
+)
 _NO_STATE, _NO_BOX = np.zeros(0, np.float32), np.zeros(4, np.float32)
 _NO_RIVALS = np.zeros((1, RIVAL_VALUES), np.float32)
 
@@ -30,7 +39,9 @@ class GraphEngine:
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
         try:
-            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                graph, options, ["CPUExecutionProvider"], disabled_optimizers=_DONE_AT_EXPORT
+            )
         except Exception as error:  # onnxruntime's errors share no narrower class
             raise InputError(f"{name} is damaged, or is not an ONNX file: {error}") from None
         if self._session.get_modelmeta().custom_metadata_map.get(FORMAT_KEY) != str(FORMAT):

@@ -58,6 +58,8 @@ class Transform(nn.Module):
     def _products(self, rows: Tensor) -> Tensor:
         half = self.down.to(rows.dtype).expand(len(rows), -1, -1).bmm(rows)
         half = half.to(self.across.dtype).view(-1, 2 * self.cells, rows.shape[2] // self.cells)
+        if rows.shape[2] == self.cells:  # one channel, whose many small products are one large one
+            return half[..., 0] @ self.across
         return self.across.T.expand(len(half), -1, -1).bmm(half)
 
     def _fused(self, rows: Tensor) -> Tensor:

@@ -20,6 +20,9 @@ Image = NDArray[np.uint8]
 ReadFrames = Callable[[Sequence[int]], Sequence[Image]]
 """Gives a film's frames by number."""
 
+TIE_BREAK = 0.01
+"""Pixels added to a nearest sample's place, lest rounding choose between two equally near."""
+
 
 @dataclass(frozen=True)
 class Frames:
@@ -98,7 +101,7 @@ class Frames:
 
     def _nearest(self, windows: Tensor, side: int) -> Tensor:
         places = centres(windows)[..., None] + windows[..., 2:, None] * ticks(side, windows.device)
-        x, y = neighbours(places, self.sizes[:, None, :, None])[0].unbind(2)
+        x, y = neighbours(places + TIE_BREAK, self.sizes[:, None, :, None])[0].unbind(2)
         start = self.offsets[:, None, None] + y * self.sizes[:, 0, None, None]
         return self._read(start[..., None] + x[:, :, None]).flatten(0, 1).permute(0, 3, 1, 2)
 

@@ -6,7 +6,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from ultracker.model.core.frames import Frames, neighbours, ticks
+from ultracker.model.core.frames import TIE_BREAK, Frames, neighbours, ticks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +33,7 @@ class RawFrame(Frames):
         return top.lerp(bottom, weight[:, None, 1, :, None])
 
     def _nearest(self, windows: Tensor, side: int) -> Tensor:
-        nearest = self._axes(windows, side, 0.5)[0]
+        nearest = self._axes(windows, side, 0.5 + TIE_BREAK)[0]
         return self._gather(nearest[:, :, None], side).view(-1, 3, side, side)
 
     def _axes(self, windows: Tensor, side: int, nudge: float = 0) -> tuple[Tensor, Tensor, Tensor]:

@@ -5,11 +5,16 @@ import multiprocessing
 import numpy as np
 import onnxruntime
 import pytest
+import torch
 from staging import Outcome, actor, film, path, scenery
 
 from ultracker import runtime
 from ultracker.model import InputError, Tracker, Weights
+from ultracker.model.core.frames import Frames
+from ultracker.model.core.raw_frame import RawFrame
 from ultracker.model.graph_cache import cached_graph
+from ultracker.model.tracking.resizing import SizedLoop
+from ultracker.model.tracking.state import leaves
 from ultracker.model.whole_graph import whole_graph
 from ultracker.runtime.graph_engine import BUNDLED_GRAPH
 
@@ -41,11 +46,45 @@ def test_the_bundled_graph_is_in_step_with_the_source_and_the_weights(clip, tmp_
     assert bundled.lost[14:20].all() and bundled.holds()
 
 
-def test_the_graph_tracks_loses_and_finds_as_torch_does(clip):
-    assert_alike(
-        Outcome(*clip, Tracker.load(device="cpu")),
-        Outcome(*clip, Tracker.load(device="cpu", eager=True)),
-    )
+def test_the_graph_loses_and_finds_when_torch_does(clip):
+    graph, eager = (Outcome(*clip, Tracker.load(device="cpu", eager=e)) for e in (False, True))
+    assert (graph.lost == eager.lost).all() and graph.holds() and eager.holds()
+
+
+@torch.no_grad()
+def test_from_the_same_state_the_graph_steps_as_torch_does(clip):
+    """Left to run, the two part as soon as rounding moves one pixel into another colour bin."""
+    (first, *rest), truth = clip
+    weights, cpu, rivals = Weights.load(), torch.device("cpu"), torch.zeros(1, 1, 5)
+    loop = SizedLoop(weights.method.loop(weights.network(), weights.tracker, cpu))
+    session, box = onnxruntime.InferenceSession(BUNDLED_GRAPH), torch.tensor(truth[:1]).float()
+    inputs = {"channels": np.arange(3), "box": box[0].numpy(), "rivals": rivals[0].numpy()}
+
+    def packed(state, wants_search):
+        return torch.cat([each.flatten().float() for each in (*leaves(state), wants_search)])
+
+    state = loop.start(Frames.pack([first], cpu), box)
+    expected, errors, state_errors = packed(state, torch.zeros(1)), [], []
+    begun = session.run(None, inputs | {"image": first, "state": np.zeros(0, np.float32)})[1]
+    np.testing.assert_allclose(begun, expected, rtol=1e-3, atol=0.05)
+    for image in rest:
+        result, after = session.run(None, inputs | {"image": image, "state": expected.numpy()})
+        frames = Frames.pack([image], cpu)
+        state, estimate = loop.step(loop.search_frame(state, frames, rivals), frames, rivals)
+        expected = packed(state, estimate.wants_search)
+        errors.append(np.abs(result - torch.column_stack(estimate[:3])[0].numpy()))
+        state_errors.append(np.abs(after - expected.numpy()).max())
+    assert (np.max(errors, 0) < [0.3, 0.3, 0.3, 0.3, 0.03, 0.5]).all()
+    assert np.median(errors, 0).max() < 1e-3 and np.median(state_errors) < 0.02
+
+
+@pytest.mark.parametrize("width", [480, 500])
+def test_both_kinds_of_frame_take_the_same_nearest_pixels(width):
+    image = np.random.default_rng(0).integers(256, size=(240, width, 3), dtype=np.uint8)
+    raw = RawFrame.of(torch.tensor(image).flatten(), torch.tensor(image.shape), torch.arange(3))
+    whole = torch.tensor([[[0.0, 0, width, 240]]])  # many samples fall between two pixels
+    packed = Frames.pack([image], torch.device("cpu"))
+    assert torch.equal(raw.glance(whole, 60), packed.glance(whole, 60))
 
 
 def test_the_papers_tracker_exports_too(clip, tmp_path):

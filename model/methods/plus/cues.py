@@ -41,8 +41,8 @@ class Observation(NamedTuple):
     """What one search of N windows gave."""
 
     found: SearchResult
-    sample: Tensor
-    """The features' spectrum, centred on what was found."""
+    spectra: Tensor
+    """Of the features, at each zoom."""
     colours: Tensor
     """The histograms of what was found, and of its surround."""
     answer: Tensor
@@ -89,23 +89,20 @@ class CueLoop(Loop[CueState]):
         bins = self.colour.bins(crops)
         likelihood = self.colour.likelihood(state.colour, bins)
         spectra = self.scale.spectra(self.extract_features(crops, likelihood), EVERY_LEVEL)
-        responses = self.filter.respond(state.filter, spectra)
-        responses = responses + self.colour.respond(state.colour, likelihood)[:, None]
+        answers = self.filter.respond(state.filter, spectra)
+        responses = answers + self.colour.respond(state.colour, likelihood)[:, None]
         scores = self.search.scores(responses).view(len(crops), -1, *prior.shape[-2:]) * prior
         found = self.search.best(scores.flatten(0, 1), expected, frames)
-        sample = self.search.centred(spectra, found)
-        answer = self.view.fourier.at_origin(
-            self.filter.respond(state.filter, sample[:, None])[:, 0]
-        )
+        answer = self.view.fourier.at_origin(self.search.centred(answers, found))
         colours = self.colour.histograms(bins, expected.extent, found.shift)
-        return Observation(found, sample, colours, answer, shows_something(crops))
+        return Observation(found, spectra, colours, answer, shows_something(crops))
 
     def adjusted(self, seen: Observation, target: BoxState, offset: Tensor) -> Observation:
         """As though the box had been found with an (N, 4) offset."""
         box = offset_by(seen.found.box, offset)
         box = around(centres(box), self.scale.bounded(box[:, 2:], target.first_size))
-        sample = self.view.fourier.shifted(seen.sample, -offset[:, :2] * target.extent)
-        return seen._replace(found=seen.found._replace(box=box), sample=sample)
+        shift = seen.found.shift + offset[:, :2] * target.extent
+        return seen._replace(found=seen.found._replace(box=box, shift=shift))
 
     def learn(self, state: CueState, seen: Observation, jumped: Tensor | None = None) -> CueState:
         """Move to what was found, and take it in as far as its peak can be trusted.
@@ -118,9 +115,10 @@ class CueLoop(Loop[CueState]):
         age = (state.peaks.age + visible).clamp(min=1)
         match = seen.answer.where(state.peaks.age == 0, state.match)
         motion = self.motion.learn(state.motion, centres(found.box) - state.target.centre, trust)
+        sample = self.search.centred(seen.spectra, found)
         return CueState(
             state.target._replace(box=select(visible, found.box, state.target.box)),
-            self.filter.learn(state.filter, seen.sample, trust, age, visible),
+            self.filter.learn(state.filter, sample, trust, age, visible),
             self.colour.learn(state.colour, seen.colours, trust),
             motion if jumped is None else select(jumped, state.motion, motion),
             state.peaks.after(found.peak, visible, (1 / age).clamp(min=_MEAN_PEAK_RATE)),
