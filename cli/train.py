@@ -1,8 +1,9 @@
 """Learn a tracker from movies, with no labels.
 
 Finished stages are kept in the store, so the same command resumes a run that was stopped. The
-stages are decode, shots, proposals, mine, train, export and evaluate. In place of mine and train,
-traca has features, base, clusters, experts and context.
+stages are decode, shots, proposals, mine, train, tracks, head, export and evaluate. The paper
+recipe has no tracks or head. In place of mine to head, traca has features, base, clusters, experts
+and context.
 """
 
 import argparse

@@ -327,3 +327,10 @@ def test_every_setting_is_shown(track):
     shown = track("--show-settings --set lost_below=0.45").out
     assert "lost_below=0.45\n" in shown
     assert re.findall(r"^(\S+?)=", shown, re.M) == list(Weights.load().tracker.flat())
+
+
+def test_labels_are_printed_as_utf8_in_any_locale(track, monkeypatch):
+    Path("b.csv").write_text("frame,target,x,y,w,h,label\n0,1,99,80,40,40,Zoë\n", "utf-8")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    command = [*ULTRACKER, "track", "clip.mp4", "--boxes", "b.csv", "--end", "1"]
+    assert subprocess.check_output(command).decode().count("Zoë") == 2
