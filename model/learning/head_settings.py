@@ -33,6 +33,10 @@ class ComposeSettings(Settings):
     """The target is long and thin, and may turn far."""
     attached: Share = 0.2
     """The target is part of something larger, as a head is."""
+    carried: Share = 0.25
+    """Something behind the target moves with it, as the hand that holds a can does."""
+    inset: Share = 0.25
+    """The box does not follow the target's outline."""
     twins: Share = 0.3
     """A copy of the target is near it."""
     clutter: Share = 0.5
@@ -54,7 +58,7 @@ class HeadTrainingSettings(Settings):
     """Steps a round."""
     pairs: Annotated[int, Field(ge=2, le=4096)] = 32
     """Pairs a step."""
-    peak_rate: PositiveFloat = 6e-3
+    peak_rate: PositiveFloat = 0.01
     """The learning rate. It rises to this at first, and falls to nothing over all rounds."""
     decay: NonNegativeFloat = 0.05
     compose: ComposeSettings = ComposeSettings()

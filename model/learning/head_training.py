@@ -8,17 +8,18 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn import functional
 
 from ultracker.model.core.cuda_graph import CudaGraphStep
 from ultracker.model.core.devices import flushing_denormals, is_fast_in_bfloat16, reuse_freed_memory
 from ultracker.model.errors import InputError
-from ultracker.model.learning.compose import ComposedPairs, compose
+from ultracker.model.learning.compose import compose
+from ultracker.model.learning.composed_pairs import ComposedPairs
+from ultracker.model.learning.head_loss import head_loss
 from ultracker.model.learning.head_settings import HeadTrainingSettings
 from ultracker.model.learning.muon import Muon
 from ultracker.model.learning.rng import RoundRng
 from ultracker.model.learning.sprites import Outlines
-from ultracker.model.tracking.head import BoxHead, Match
+from ultracker.model.tracking.head import BoxHead
 
 _COMPOSED_AT_ONCE = {"cpu": 64, "cuda": 1024}
 _POOL = 1024
@@ -47,8 +48,9 @@ def train_head(
     def step() -> None:
         head.zero_grad()
         with torch.autocast(rng.device.type, torch.bfloat16, enabled=half, cache_enabled=False):
-            match = head(head.remember(pairs.crops[:, 0]), pairs.crops[:, 1])
-        loss, mean_error = head_loss(match, pairs)
+            template = head.remember(pairs.crops[:, 0])
+            match = head(template, pairs.crops[:, 1])
+        loss, mean_error = head_loss(template, match, pairs)
         error.copy_(mean_error)
         loss.backward()
         for optimiser in optimisers:
@@ -69,25 +71,6 @@ def train_head(
     if not all(value.isfinite().all() for value in head.state_dict().values()):
         raise InputError("The head's training diverged. Lower head.fit.peak_rate.")
     return errors.cpu().numpy()
-
-
-def head_loss(match: Match, pairs: ComposedPairs) -> tuple[Tensor, Tensor]:
-    """The loss, and the mean error in an edge of the targets that are present."""
-
-    def mean_where(values: Tensor, counted: Tensor) -> Tensor:
-        return (values * counted).sum() / counted.expand_as(values).sum().clamp(min=1)
-
-    errors, present = (match.edges - pairs.edges).abs(), pairs.present[:, None]
-    error = mean_where(errors, present)
-    # The likelihood of a Laplace distribution teaches the head how far off it will be.
-    doubt = mean_where(errors.detach() * (-match.log_error).exp() + match.log_error, present)
-    presence = functional.binary_cross_entropy_with_logits(match.presence, pairs.present.float())
-    cells = functional.binary_cross_entropy_with_logits(
-        match.mask, pairs.mask.clamp(min=0), reduction="none"
-    )
-    return 10 * error + 0.2 * doubt + 1.5 * presence + 2 * mean_where(
-        cells, pairs.mask >= 0
-    ), error.detach()
 
 
 def _batches(
@@ -115,7 +98,8 @@ def _batches(
 def _optimisers(head: BoxHead, decay: float, rate: Tensor) -> tuple[Muon, torch.optim.AdamW]:
     """Muon for the hidden convolutions, and AdamW for the rest, at the rate held in a tensor."""
     layers = (layer for layer in head.modules() if isinstance(layer, nn.Conv2d))
-    kernels = [layer.weight for layer in layers if layer is not head.maps]
+    hidden = (layer for layer in layers if layer is not head.maps and layer.out_channels > 1)
+    kernels = [layer.weight for layer in hidden]
     others = [each for each in head.parameters() if not any(each is kernel for kernel in kernels)]
     return Muon(kernels, rate, decay), torch.optim.AdamW(
         others, rate, (0.9, 0.99), weight_decay=0, fused=True, capturable=rate.is_cuda

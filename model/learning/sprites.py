@@ -87,11 +87,26 @@ def warp(pictures: Tensor, linear: Tensor, shift: Tensor, side: int, padding: st
         line * linear[:, :, None, :, 1],
     )
     places = across.flatten(2)[:, :, None] + down.repeat(1, 1, 1, side)
+    return _sampled(pictures, places.view(-1, side, side, 2), padding)
+
+
+def bent(pictures: Tensor, amount: Tensor, knots: int, rng: RoundRng) -> Tensor:
+    """(N, 2, C, S, S) pictures, each warped by an (N,) amount at a grid of `knots` a side."""
+    count, side = len(pictures), pictures.shape[-1]
+    moves = rng.normal(1, count, 2, 2, knots, knots) * amount.view(-1, 1, 1, 1, 1)
+    moves = functional.interpolate(moves.flatten(0, 1), side, mode="bilinear", align_corners=True)
+    places = grid(side, rng.device) + moves.permute(0, 2, 3, 1)
+    return _sampled(pictures, places, "reflection")
+
+
+def finer(count: int, rng: RoundRng) -> Tensor:
+    """(N, 1, 1, 1) factors that shrink half the textures, to be as sharp as a large target's."""
+    return (rng.coin(0.5, count, 1, 1, 1) * rng.uniform(count, 1, 1, 1)).exp()
+
+
+def _sampled(pictures: Tensor, places: Tensor, padding: str) -> Tensor:
     views = functional.grid_sample(
-        pictures.flatten(0, 1),
-        places.view(-1, side, side, 2),
-        padding_mode=padding,
-        align_corners=False,
+        pictures.flatten(0, 1), places, padding_mode=padding, align_corners=False
     )
     return torch.unflatten(views, 0, (-1, 2))
 
@@ -101,12 +116,12 @@ def _indices(limit: int, count: int, rng: RoundRng) -> Tensor:
 
 
 def _texture(pictures: Tensor, change: Tensor, rng: RoundRng) -> Tensor:
-    """(N, 2, 3, 48, 48) views of tracked regions, which also slide as a turning surface does."""
+    """(N, 2, 3, 48, 48) views of tracked regions, which slide and bend as surfaces do."""
     count = len(change)
-    zoom = (rng.normal(0.35, count, 1, 1, 2) - 0.6).exp()
+    zoom = (rng.normal(0.35, count, 1, 1, 2) - 0.6).exp() * finer(count, rng)
     linear = turned(rng.within(pi, count, 1).expand(-1, 2)) * zoom
     shift = rng.normal(0.08, count, 1, 2) + rng.normal(0.1, count, 2, 2) * change[:, None, None]
-    views = warp(pictures, linear, shift, SPRITE_PIXELS, "reflection")
+    views = bent(warp(pictures, linear, shift, SPRITE_PIXELS, "reflection"), 0.16 * change, 4, rng)
     light = rng.normal(0.12, count, 2, 1, 1, 1) * change.view(-1, 1, 1, 1, 1)
     return recoloured(views, rng).mul_(light.exp())
 

@@ -20,6 +20,7 @@ CONTEXT = 2
 
 _LEVELS = 8  # for each of red, green and blue
 _MARGIN = 2  # cells around a template that are not attended to
+_SURE = 20  # log odds
 
 
 class Template(NamedTuple):
@@ -31,6 +32,8 @@ class Template(NamedTuple):
     """The same shape."""
     colours: Tensor
     """(N, bins) from -1 for the surround's colours to 1 for the target's."""
+    mask: Tensor
+    """(N, cells, cells) log odds that a cell of the template shows the target."""
 
 
 class Match(NamedTuple):
@@ -44,13 +47,15 @@ class Match(NamedTuple):
     """(N,) log odds that the crop shows the target."""
     mask: Tensor
     """(N, cells, cells) log odds that a cell does."""
+    affinity: Tensor
+    """(N, cells * cells, template cells) the logits of each cell's attention."""
 
 
 class BoxHead(nn.Module):
     places: Tensor
     contrast: Tensor
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, *, masks_template: bool) -> None:
         super().__init__()
         half, wide = channels // 2, 2 * channels
         self.trunk = nn.Sequential(
@@ -59,6 +64,7 @@ class BoxHead(nn.Module):
         self.query = nn.Conv2d(channels, channels - 3, 1)
         self.key = nn.Conv2d(channels, channels - 3, 1)
         self.value = _mix(channels + 3, channels - 3)
+        self.masker = _Masker(channels) if masks_template else None
         self.probe = nn.Conv2d(channels, channels, 1)
         self.locality = nn.Parameter(torch.ones(()))
         self.merge = _mix(3 * channels + 2, channels, size=1)
@@ -84,15 +90,18 @@ class BoxHead(nn.Module):
         """The templates of the targets in the middle of (N, 3, 64, 64) crops."""
         features, colours = self._extract_features(crops, None)
         places = self.places.expand(len(crops), -1, -1, -1).to(features.dtype)
-        values = torch.cat(
-            [places, self.value(_channels_last(torch.cat([features, places], 1)))], 1
+        surveyed = (
+            features + self.masker.survey(_joined(features, places)) if self.masker else features
         )
+        learned = self.value(_joined(surveyed, places))
+        mask = self.masker.draw(learned) if self.masker else _SURE * (2 * places[:, 2:] - 1)
+        values = torch.cat([places[:, :2], mask.sigmoid(), learned], 1)
         # Against a query's (x, y, 1), this gives minus the squared distance, up to a constant.
         nearness = torch.cat([2 * places[:, :2], -places[:, :2].square().sum(1, keepdim=True)], 1)
         content = self.key(features) / features.shape[1] ** 0.5
         keys = torch.cat([content, (self.locality * nearness).to(content.dtype)], 1)
         inner = ..., slice(_MARGIN, -_MARGIN), slice(_MARGIN, -_MARGIN)
-        return Template(_as_rows(keys[inner]), _as_rows(values[inner]), colours)
+        return Template(_as_rows(keys[inner]), _as_rows(values[inner]), colours, mask[:, 0].float())
 
     def forward(self, template: Template, crops: Tensor) -> Match:
         """Look for each template's target in its (N, 3, 64, 64) crop."""
@@ -100,10 +109,11 @@ class BoxHead(nn.Module):
         # Each cell attends to the template's cells, with a learned preference for nearby ones.
         places = self.places[:2].expand(len(crops), -1, -1, -1).to(features.dtype)
         queries = torch.cat([self.query(features), places, torch.ones_like(places[:, :1])], 1)
-        gathered = (_as_rows(queries) @ template.keys.mT).softmax(2) @ template.values
+        affinity = _as_rows(queries) @ template.keys.mT
+        gathered = affinity.softmax(2) @ template.values
         gathered = gathered.reshape(len(crops), CELLS, CELLS, -1).permute(0, 3, 1, 2)
         agreement = gathered * self.probe(features)
-        cells = self.merge(_channels_last(torch.cat([features, gathered, agreement, places], 1)))
+        cells = self.merge(_joined(features, gathered, agreement, places))
 
         middle = self.middle(cells)
         coarse = self.coarse(middle)
@@ -113,7 +123,9 @@ class BoxHead(nn.Module):
         # Every cell votes for each edge, as its own place and an offset.
         guesses = self.places[:2].flatten(1).repeat(2, 1) + offsets / 4
         edges = (votes.softmax(2) * guesses).sum(2)
-        return Match(edges, verdict[:, :4] - 2.5, verdict[:, 4], mask.view(-1, CELLS, CELLS))
+        return Match(
+            edges, verdict[:, :4] - 2.5, verdict[:, 4], mask.view(-1, CELLS, CELLS), affinity
+        )
 
     def _extract_features(self, crops: Tensor, remembered: Tensor | None) -> tuple[Tensor, Tensor]:
         """The features, and the crops' own table of colours.
@@ -129,8 +141,27 @@ class BoxHead(nn.Module):
         own = (inside - outside) / (inside + outside + 2e-3)
         tables = own if remembered is None else remembered, own
         fits = [table.gather(1, bins.flatten(1)).view(-1, 1, PIXELS, PIXELS) for table in tables]
-        inputs = torch.cat([(crops - 115) / 60, *fits], 1)
-        return self.trunk(_channels_last(inputs)), own
+        return self.trunk(_joined((crops - 115) / 60, *fits)), own
+
+
+class _Masker(nn.Module):
+    """Tells the target from the background in its box. It runs on templates, so costs no frame."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        wide = 2 * channels
+        self.survey = nn.Sequential(
+            _mix(channels + 3, wide, stride=2),
+            _mix(wide, wide),
+            _mix(wide, channels, size=1),
+            nn.Upsample(scale_factor=2.0),
+        )
+        self.draw = nn.Conv2d(channels - 3, 1, 1)
+
+
+def key_places(device: torch.device) -> Tensor:
+    """The places, across or down, of the template's cells that are attended to."""
+    return 2 * ticks(CELLS, device)[_MARGIN:-_MARGIN]
 
 
 def _mix(before: int, after: int, *, size: int = 3, stride: int = 1) -> nn.Module:
@@ -146,8 +177,8 @@ def _doubled(maps: Tensor) -> Tensor:
     return functional.interpolate(maps, scale_factor=2.0)
 
 
-def _channels_last(maps: Tensor) -> Tensor:
-    return maps.contiguous(memory_format=torch.channels_last)
+def _joined(*maps: Tensor) -> Tensor:
+    return torch.cat(maps, 1).contiguous(memory_format=torch.channels_last)
 
 
 def _as_rows(maps: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 import pickle
 from dataclasses import replace
+from math import isfinite
 
 import pytest
 import torch
@@ -55,6 +56,18 @@ def test_older_formats_open_whole(version, name, network, rule, pan, tmp_path, m
     tracker = Tracker(loaded)
     tracker.init(pan[0], (40, 30, 30, 24))
     assert tracker.update(pan[1]).box == pytest.approx((42, 31, 30, 24), abs=1)
+
+
+def test_a_head_whose_header_names_no_masker_opens_whole(pan, tmp_path):
+    weights = Weights.untrained("plus", {"masks_template": False})
+    architecture = weights.architecture.model_dump(exclude={"masks_template"})
+    header = {"method": "plus", "architecture": architecture, "tracker": weights.tracker.tree()}
+    write_tensors(tmp_path / "w", "weights", header | {"provenance": {}}, weights.tensors)
+    loaded = Weights.load(tmp_path / "w")
+    assert loaded.identity() == weights.identity()
+    tracker = Tracker(loaded, eager=True)
+    tracker.init(pan[0], (40, 30, 30, 24))
+    assert all(map(isfinite, tracker.update(pan[1]).box))
 
 
 @pytest.mark.parametrize(("channels", "message"), [(6000, "less than or equal"), (500, "not fit")])

@@ -15,13 +15,17 @@ class PlusNetSettings(CompactNetSettings):
 
     head_channels: Annotated[int, Field(ge=8, le=256)] | None = None
     """Unset, there is no head: boxes keep their shape, and a lost target is not searched for."""
+    masks_template: bool = False
+    """The head learns which cells of the first box are the target. Off, it takes them all."""
 
     def features(self) -> CompactNetSettings:
-        return CompactNetSettings(**self.model_dump(exclude={"head_channels"}))
+        return CompactNetSettings(**self.model_dump(include={*CompactNetSettings.model_fields}))
 
     def build(self) -> Network:
         from ultracker.model.methods.plus.with_head import PlusNet
+        from ultracker.model.tracking.head import BoxHead
 
         if self.head_channels is None:
             return super().build()
-        return PlusNet(self.first_channels, self.hidden_channels, self.channels, self.head_channels)
+        head = BoxHead(self.head_channels, masks_template=self.masks_template)
+        return PlusNet(self.first_channels, self.hidden_channels, self.channels, head)

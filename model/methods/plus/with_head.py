@@ -5,6 +5,6 @@ from ultracker.model.tracking.head import BoxHead
 
 
 class PlusNet(CompactNet):
-    def __init__(self, first: int, hidden: int, channels: int, head_channels: int) -> None:
+    def __init__(self, first: int, hidden: int, channels: int, head: BoxHead) -> None:
         super().__init__(first, hidden, channels)
-        self.head = BoxHead(head_channels)
+        self.head = head
