@@ -15,8 +15,10 @@ from ultracker.model.tracking.recovery import Lead
 _RATE = 0.05
 # Log odds lost if one of the first three signs falls to nothing, and for each unit of the last.
 _WEIGHTS = 3, 3.6, 1.8, 0.3
-_ONWARD_ODDS, _AFRESH_ODDS = 1.7, 2.8
+_ONWARD_ODDS, _AFRESH_ODDS, _HOMECOMING_ODDS = 1.7, 2.8, 1.5
+_OTHER_SURROUND = 0.2  # a fall in its resemblance
 _HEAD_WEIGHT = 0.6
+_SURE = 4  # more evidence than this only says that the target has not changed yet
 
 
 class EvidenceState(NamedTuple):
@@ -35,9 +37,12 @@ class EvidenceModel:
     def weigh(self, state: EvidenceState, signs: Tensor, lead: Lead, cut: Tensor) -> Tensor:
         """(N,) log odds, given (N, 4) signs, the lead that was tried, and (N,) flags of a cut."""
         unit = state.usual.clamp(min=0.05).where(self.relative, 1)
-        falls = ((state.usual - signs) / unit).clamp(min=0)
+        falls = ((state.usual.clamp(max=_SURE) - signs) / unit).clamp(min=0)
         # A sighting that continues no track must look as it should in every way.
         afresh = _AFRESH_ODDS + _HEAD_WEIGHT * lead.merit - falls @ self.weights
+        # The same place in the same surround means that the film has cut back to the target's shot.
+        same_surround = (1 - falls[:, 2] / _OTHER_SURROUND).clamp(min=0)
+        afresh = afresh + _HOMECOMING_ODDS * lead.homecoming * same_surround
         # Along a track looks may change, so the other signs count as far as the filter agrees.
         against = falls[:, 0] * (_WEIGHTS[0] + falls[:, 1:] @ self.weights[1:])
         onward = _ONWARD_ODDS + _HEAD_WEIGHT * signs[:, 3] - against

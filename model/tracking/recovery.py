@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-from ultracker.model.core.boxes import around, centres
+from ultracker.model.core.boxes import around, centres, iou
 from ultracker.model.core.frames import Frames
 from ultracker.model.core.network import Network
 from ultracker.model.tracking.part_settings import RecoverySettings
@@ -18,6 +18,9 @@ _SLACK = 0.5  # by which the head's evidence in a typical frame may fall short o
 _MOST_FOR_LOOKS, _MOST_AGAINST_PLACE = 1.6, 6  # log odds
 _REACH, _REACH_A_FRAME = 1.8, 0.15  # sides by which a target strays from its course
 _RECENT_FRAMES = 40
+_STEADY = 0.9  # of the filter's usual response
+_REFUSED_BELOW = -2.0  # log odds
+_SAME_PLACE_OVERLAP = 0.3
 
 
 class Lead(NamedTuple):
@@ -31,11 +34,13 @@ class Lead(NamedTuple):
     """(N,) log odds for the box, by the portrait and by its place."""
     continuity: Tensor
     """(N,) from 1 for a box that carries on the target's track, to 0 for one that does not."""
+    homecoming: Tensor
+    """(N,) from 1 for a box that lies where the target was before a cut, to 0."""
 
     @classmethod
     def onward(cls, boxes: Tensor) -> Self:
         zeros = torch.zeros_like(boxes[:, 0])
-        return cls(boxes, zeros > 0, zeros, zeros + 1)
+        return cls(boxes, zeros > 0, zeros, zeros + 1, zeros)
 
 
 class RecoveryState(NamedTuple):
@@ -57,12 +62,14 @@ class Recovery:
         return RecoveryState(portrait, boxes[:, 2:], Lead.onward(boxes))
 
     def learn(
-        self, state: RecoveryState, verdict: Verdict, opinion: Opinion, usual: Tensor
+        self, state: RecoveryState, verdict: Verdict, opinion: Opinion, signs: Tensor, usual: Tensor
     ) -> RecoveryState:
-        """After a step, given the (N,) evidence that the head has lately had for each target."""
-        typical = ~verdict.lost & (opinion.evidence > usual - _SLACK)
+        """After a step, given its (N, 4) signs and their usual levels, as `evidence` has them."""
+        typical = ~verdict.lost & (opinion.evidence > usual[:, -1] - _SLACK)
+        # The head knows only the first frame, so the filter vouches for a target that has changed.
+        steady = ~verdict.lost & (signs[:, 0] > _STEADY * usual[:, 0]) & (opinion.evidence > 0)
         return RecoveryState(
-            select(typical & (opinion.trust > 0.5), opinion.crops, state.portrait),
+            select(steady | typical & (opinion.trust > 0.5), opinion.crops, state.portrait),
             select(typical, verdict.box[:, 2:], state.size),
             select(verdict.away > 1, state.lead, Lead.onward(verdict.box)),
         )
@@ -78,10 +85,12 @@ class Recovery:
     ) -> Lead:
         """The best of the last lead, the (N, 2) `course`, and the likenesses in one tile."""
         lost, last = verdict.lost, state.lead
-        course = select(lost, course.clamp(min=0).minimum(frames.bounds), centres(verdict.box))
+        course = course.clamp(min=0).minimum(frames.bounds)
+        course = select(lost & verdict.uncut, course, centres(verdict.box))
         expected, turn = around(course, state.size), (verdict.away - 1).clamp(min=0)
-        # A poor lead takes turns with the course.
-        boxes = select(~lost | (turn % 2 == 1) | (last.merit > 0), last.box, expected)[:, None]
+        # A lead that the last step refused sits out, lest it keep better ones from their turn.
+        refused = lost & last.is_new & (verdict.odds < _REFUSED_BELOW)
+        boxes = select(refused, expected, last.box)[:, None]
         if self.candidates:
             likely = self.tiles.propose(
                 state.portrait, colours, frames, expected, turn, self.candidates
@@ -92,12 +101,15 @@ class Recovery:
         side = state.size.prod(1, keepdim=True).sqrt()
         far = (centres(boxes) - course[:, None]).square().sum(2) / side.square()
         away, uncut = verdict.away[:, None], verdict.uncut[:, None]
-        continuity = (-far / 2 - away / _RECENT_FRAMES).exp() * uncut
+        near = (-far / 2).exp()
+        continuity = near * (-away / _RECENT_FRAMES).exp() * uncut
         astray = (far / (_REACH + _REACH_A_FRAME * away).square()).clamp(
             max=_MOST_AGAINST_PLACE
         ) * uncut
         free = ~taken(boxes, rivals, verdict.odds.sigmoid() * ~lost)
-        best = (looks - astray + continuity / 2).where(free, NEVER).argmax(1, keepdim=True)
+        again = (iou(boxes, last.box[:, None]) > _SAME_PLACE_OVERLAP) & refused[:, None]
+        ranks = looks - astray + continuity / 2 + again * _REFUSED_BELOW
+        best = ranks.where(free, NEVER).argmax(1, keepdim=True)
 
         box = boxes.gather(1, best[..., None].expand(-1, 1, 4))[:, 0]
         growth = (box[:, 2:].prod(1, keepdim=True).sqrt() / side).clamp(0.5, 2)
@@ -106,6 +118,7 @@ class Recovery:
             lost | (best[:, 0] > 0),
             (looks.clamp(max=_MOST_FOR_LOOKS) - astray).gather(1, best)[:, 0],
             continuity.gather(1, best)[:, 0].where(lost, 1),
+            (near * ~uncut).gather(1, best)[:, 0],
         )
         return select(verdict.wants_search & lead.is_new, lead, last)
 

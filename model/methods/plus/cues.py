@@ -78,7 +78,9 @@ class CueLoop(Loop[CueState]):
         seen = self.locate(
             state, frames, state.target.moved(self.motion.predict(state.motion)), self.motion.prior
         )
-        state = self.learn(state, seen)
+        match = seen.answer.where(state.peaks.age == 0, state.match)
+        match = match.lerp(seen.answer, _MATCH_RATE * seen.visible)
+        state = self.learn(state, seen)._replace(match=match)
         return state, self.estimate(state.target.box, state.match.clamp(0, 1) * seen.visible)
 
     def locate(
@@ -113,7 +115,6 @@ class CueLoop(Loop[CueState]):
         surprise = self.half_trust - state.peaks.ratio(found.peak)
         trust = torch.sigmoid(-surprise / _TRUST_SOFTNESS).clamp(min=seen.least_trust) * visible
         age = (state.peaks.age + visible).clamp(min=1)
-        match = seen.answer.where(state.peaks.age == 0, state.match)
         motion = self.motion.learn(state.motion, centres(found.box) - state.target.centre, trust)
         sample = self.search.centred(seen.spectra, found)
         return CueState(
@@ -122,7 +123,7 @@ class CueLoop(Loop[CueState]):
             self.colour.learn(state.colour, seen.colours, trust),
             motion if jumped is None else select(jumped, state.motion, motion),
             state.peaks.after(found.peak, visible, (1 / age).clamp(min=_MEAN_PEAK_RATE)),
-            match.lerp(seen.answer, _MATCH_RATE * visible),
+            state.match,
         )
 
     def extract_features(self, crops: Tensor, likelihood: Tensor) -> Tensor:

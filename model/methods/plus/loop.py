@@ -81,7 +81,7 @@ class PlusLoop(Loop[PlusState]):
             lead.is_new & present, self.course.start(box), self.course.learn(course, box, present)
         )
         evidence = self.evidence.learn(state.evidence, signs, present, cues.peaks.age)
-        recovery = self.recovery.learn(state.recovery, verdict, opinion, evidence.usual[:, -1])
+        recovery = self.recovery.learn(state.recovery, verdict, opinion, signs, evidence.usual)
         state = PlusState(cues, camera, course, state.shape, evidence, verdict, recovery)
         return state, Estimate(verdict.box, verdict.odds.sigmoid(), ~present, verdict.wants_search)
 

@@ -1,5 +1,8 @@
 """What real footage does to a target, each staged in a rendered clip for the bundled tracker."""
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 import pytest
 from staging import HEIGHT, SKY, WIDTH, Outcome, actor, film, path, scenery
@@ -43,6 +46,19 @@ def test_a_cut_is_flagged_at_once_and_the_target_is_found_after_it(seed):
         before + other_shot(seed, 30) + after, np.concatenate([truth, later[[0] * 30], later])
     )
     assert outcome.lost[20:50].all() and outcome.holds()
+
+
+def test_a_target_whose_look_has_changed_is_found_by_its_last_look(seed):
+    first, later = actor(seed, path((0, 120, 130), (79, 200, 150))), actor(seed + 20, [(0, 0)])
+    (old, [truth]), (new, _) = (
+        film([replace(first, paint=paint)], scenery(seed)) for paint in (first.paint, later.paint)
+    )
+    shares = np.linspace(0, 1.5, 80).clip(max=1)
+    before = [cv2.addWeighted(a, 1 - s, b, s, 0) for a, b, s in zip(old, new, shares, strict=True)]
+    back = replace(actor(seed, path((0, 380, 80), (29, 350, 100))), paint=later.paint)
+    after, [there] = film([back], scenery(seed))
+    frames = before + other_shot(seed, 10) + after
+    assert Outcome(frames, np.concatenate([truth, there[[0] * 10], there])).holds()
 
 
 def test_a_target_is_found_after_a_long_time_behind_a_wall(seed):
