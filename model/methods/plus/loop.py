@@ -77,9 +77,9 @@ class PlusLoop(Loop[PlusState]):
             seen._replace(visible=present, least_trust=opinion.trust.square()),
             jumped=lead.is_new,
         )
-        course = select(
-            lead.is_new & present, self.course.start(box), self.course.learn(course, box, present)
-        )
+        # The course follows the filter's box, as the head's spreads over a look-alike that touches.
+        course = self.course.learn(course, seen.found.box, present)
+        course = select(lead.is_new & present, self.course.start(box), course)
         evidence = self.evidence.learn(state.evidence, signs, present, cues.peaks.age)
         recovery = self.recovery.learn(state.recovery, verdict, opinion, signs, evidence.usual)
         state = PlusState(cues, camera, course, state.shape, evidence, verdict, recovery)

@@ -39,6 +39,6 @@ class PlusTrackerSettings(TrackerSettings):
     filter: PlusFilterSettings = PlusFilterSettings()
     pyramid: OneCropSettings = OneCropSettings()
     shape: ShapeSettings = ShapeSettings()
-    course: Annotated[float, Field(ge=0, le=10)] = 0.8
+    course: Annotated[float, Field(ge=0, le=10)] = 0.6
     """How much a match on a steady target's course is preferred to a look-alike."""
     recovery: RecoverySettings = RecoverySettings()
