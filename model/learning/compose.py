@@ -163,7 +163,8 @@ def _inset(
     Such a box can only be carried over while its object has hardly turned.
     """
     count = len(near)
-    upright = functional.cosine_similarity(*pose.flatten(2).unbind(1))[:, None, None] > 0.9
+    before, after = pose.flatten(2).unbind(1)
+    upright = functional.cosine_similarity(before, after)[:, None, None] > 0.9
     size = (far - near) * (rng.coin(share, count, 1, 1) & upright)
     inwards = rng.between(-0.1, 0.25, 2, count, 1, 2) * size
     return near + inwards[0], far - inwards[1]

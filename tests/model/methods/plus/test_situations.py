@@ -61,6 +61,16 @@ def test_a_target_whose_look_has_changed_is_found_by_its_last_look(seed):
     assert Outcome(frames, np.concatenate([truth, there[[0] * 10], there])).holds()
 
 
+def test_a_target_that_turned_while_away_is_found_when_its_shot_returns(seed):
+    before, [truth] = film([actor(seed, path((0, 180, 130), (19, 200, 135)))], scenery(seed))
+    turned = actor(seed, path((0, 215, 135), (19, 225, 140)), angles=1.3)
+    after, [later] = film([turned], scenery(seed))
+    outcome = Outcome(
+        before + other_shot(seed, 30) + after, np.concatenate([truth, later[[0] * 30], later])
+    )
+    assert outcome.lost[20:50].all() and outcome.holds()
+
+
 def test_a_target_is_found_after_a_long_time_behind_a_wall(seed):
     frames, [truth] = film([actor(seed, path((0, 60, 130), (119, 420, 140)))], scenery(seed))
     for frame in frames:
