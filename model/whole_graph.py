@@ -14,6 +14,7 @@ import onnx
 import onnxruntime
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from ultracker.model.core.devices import own_torch_settings
@@ -135,6 +136,8 @@ class _PlainerOperations(TorchFunctionMode):
         Tensor.lerp: lambda start, end, weight: start + (end - start) * weight,
         Tensor.where: _where,
         Tensor.square: lambda x: x * x,
+        Tensor.chunk: lambda x, count, axis: x.split(int(x.shape[axis]) // count, axis),
+        functional.softshrink: lambda x, limit: x - x.clamp(-limit, limit),
         Tensor.nan_to_num: lambda x: x.where(x == x, 0),
         Tensor.addcmul: lambda total, a, b: total + a * b,
         # An expanded constant would be stored, and read, once for each product.
@@ -169,14 +172,21 @@ def _trace(
             opset_version=_OPSET,
             dynamo=False,
         )
+    # Dropping reshapes leaves nodes that repeat each other, or that nothing reads.
+    model = _folded(traced.getvalue())
+    model.graph.CopyFrom(without_needless_reshapes(model))
+    return _folded(model.SerializeToString()).graph
+
+
+def _folded(model: bytes) -> onnx.ModelProto:
     with tempfile.TemporaryDirectory() as folder:
         options = onnxruntime.SessionOptions()
         # The basic level uses only standard operators, and nothing of this processor.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.intra_op_num_threads = 1
         options.optimized_model_filepath = str(Path(folder, "folded.onnx"))
-        onnxruntime.InferenceSession(traced.getvalue(), options, ["CPUExecutionProvider"])
-        return without_needless_reshapes(onnx.load(options.optimized_model_filepath))
+        onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        return onnx.load(options.optimized_model_filepath)
 
 
 def _fill(branch: onnx.GraphProto, traced: onnx.GraphProto) -> None:

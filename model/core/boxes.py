@@ -6,7 +6,8 @@ from torch import Tensor
 
 def centres(boxes: Tensor) -> Tensor:
     """(..., 4) boxes to their (..., 2) centres."""
-    return boxes[..., :2].add(boxes[..., 2:], alpha=0.5)
+    corner, size = boxes.chunk(2, -1)
+    return corner.add(size, alpha=0.5)
 
 
 def around(centre: Tensor, size: Tensor) -> Tensor:

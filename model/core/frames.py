@@ -101,7 +101,7 @@ class Frames:
 
     def _nearest(self, windows: Tensor, side: int) -> Tensor:
         places = centres(windows)[..., None] + windows[..., 2:, None] * ticks(side, windows.device)
-        x, y = neighbours(places + TIE_BREAK, self.sizes[:, None, :, None])[0].unbind(2)
+        x, y = _neighbours(places + TIE_BREAK, self.sizes[:, None, :, None])[0].unbind(2)
         start = self.offsets[:, None, None] + y * self.sizes[:, 0, None, None]
         return self._read(start[..., None] + x[:, :, None]).flatten(0, 1).permute(0, 3, 1, 2)
 
@@ -120,8 +120,8 @@ class Frames:
             x, y = cos * x - sin * y, sin * x + cos * y
         centre = centres(windows)[..., None, None, :] - 0.5
         width, height = self.sizes[:, None, None, None].unbind(-1)
-        left, right, rightness = neighbours(x + centre[..., 0], width)
-        top, bottom, lowness = neighbours(y + centre[..., 1], height)
+        left, right, rightness = _neighbours(x + centre[..., 0], width)
+        top, bottom, lowness = _neighbours(y + centre[..., 1], height)
 
         # Spelling out the colour axis lets the CPU vectorise along whole rows.
         rightness = rightness[..., None].expand(*rightness.shape, 3).contiguous()
@@ -153,7 +153,7 @@ def _crop_trial(device: torch.device) -> kernels.Comparison:
     return [(frames._fused(windows, 19, a), frames._sampled(windows, 19, a)) for a in (None, turns)]
 
 
-def neighbours(position: Tensor, length: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _neighbours(position: Tensor, length: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The pixels on either side of each position, and the weight of the second."""
     last = length - 1
     position = position.nan_to_num().clamp(min=0).minimum(last)

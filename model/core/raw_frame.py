@@ -6,7 +6,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from ultracker.model.core.frames import TIE_BREAK, Frames, neighbours, ticks
+from ultracker.model.core.frames import TIE_BREAK, Frames, ticks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,28 +25,29 @@ class RawFrame(Frames):
         return cls(pixels, torch.zeros(1), sizes, depth=shape[2], channels=channels)
 
     def _sampled(self, windows: Tensor, side: int, angles: Tensor | None) -> Tensor:
-        before, after, weight = self._axes(windows, side)
-        corners = self._gather(torch.stack([before, after], 2), side)
-        top, bottom = (
-            corners[:, :, :, 0].lerp(corners[:, :, :, 1], weight[:, None, None, None, 0]).unbind(2)
-        )
-        return top.lerp(bottom, weight[:, None, 1, :, None])
+        places = self._places(windows, side, -0.5)
+        before = places.floor()
+        taps = self._gather(before[:, :, None] + torch.arange(2.0)[:, None], side)
+        rightness, lowness = (places - before)[:, None, :, None].unbind(2)
+        top, bottom = taps[:, 0].lerp(taps[:, 1], rightness[:, None]).unbind(1)
+        return top.lerp(bottom, lowness.mT)
 
     def _nearest(self, windows: Tensor, side: int) -> Tensor:
-        nearest = self._axes(windows, side, 0.5 + TIE_BREAK)[0]
-        return self._gather(nearest[:, :, None], side).view(-1, 3, side, side)
+        nearest = self._places(windows, side, TIE_BREAK)[:, :, None]
+        return self._gather(nearest, side).view(-1, 3, side, side)
 
-    def _axes(self, windows: Tensor, side: int, nudge: float = 0) -> tuple[Tensor, Tensor, Tensor]:
-        """For x and y, the (K, 2, side) pixels on either side of each sample, and its weight."""
-        corner, size = windows[0, :, :, None].chunk(2, 1)
-        return neighbours(
-            corner + size * (ticks(side, windows.device) + 0.5) + (nudge - 0.5),
-            self.sizes[..., None],
-        )
+    def _places(self, windows: Tensor, side: int, nudge: float) -> Tensor:
+        """The (K, 2, side) x and y of the samples in (1, K, 4) windows."""
+        shares = torch.ones(side), ticks(side, windows.device) + 0.5  # of the corner and the size
+        matrix = torch.cat([(torch.eye(2)[..., None] * each).flatten(1) for each in shares])
+        return (windows[0] @ matrix + nudge).view(-1, 2, side)
 
     def _gather(self, places: Tensor, side: int) -> Tensor:
-        """The (K, 3, T, T, side, side) values at T taps each way, from (K, 2, T, side) places."""
-        x, y = (places * self.depth).unbind(1)
-        rows = y[:, None, :, None, :, None] * self.sizes[0, 0] + self.channels.view(3, 1, 1, 1, 1)
-        index = rows.int() + x[:, None, None, :, None, :].int()
+        """The (K, T, T, 3, side, side) pixels at (K, 2, T, side) places: T taps across, then down."""
+        # Whole numbers are kept in the frame, whatever an infinite or missing one was turned into.
+        sizes = self.sizes.int().view(2, 1, 1)
+        steps = torch.stack([self.depth, self.depth * self.sizes[0, 0]]).int().view(2, 1, 1)
+        x, y = (places.int().clamp(min=0).minimum(sizes - 1) * steps).unbind(1)
+        rows = y[:, None, :, None, :, None] + self.channels.int().view(3, 1, 1)
+        index = rows + x[:, :, None, None, None, :]
         return self.pixels.gather(0, index.flatten()).view(index.shape).float()

@@ -43,7 +43,8 @@ class CameraModel:
     def start(self, frames: Frames) -> CameraState:
         whole = functional.pad(frames.bounds, (2, 0))[:, None]
         thumbnail = frames.glance(whole, _SIDE)
-        grey = thumbnail.mean(1, keepdim=True)
+        red, green, blue = thumbnail.chunk(3, 1)
+        grey = (red + green + blue) / 3
         spectrum = self.windowed(grey - grey.mean((2, 3), keepdim=True))
         phases = spectrum * torch.rsqrt(energy(spectrum) + _SIDE**2)
         return CameraState(

@@ -79,7 +79,8 @@ class ColourModel:
     def histograms(self, bins: Tensor, extent: Tensor, shift: Tensor | None = None) -> Tensor:
         """(N, 2, bins) of each target at an (N, 2) shift in its crop, and of its surround."""
         core, box, outer = box_mask(extent * self.regions, self.side, shift)
-        weights = functional.normalize(torch.stack([core, outer - box], 1).flatten(2), p=1, dim=2)
+        weights = torch.stack([core, outer - box], 1).flatten(2)
+        weights = weights / weights.sum(2, keepdim=True).clamp(min=1e-12)
         empty = weights.new_zeros(len(bins), 2, _LEVELS**3)
         return empty.scatter_add_(2, bins[:, None].expand_as(weights), weights)
 

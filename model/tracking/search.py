@@ -51,12 +51,17 @@ class WindowSearch:
         """Where the scores of a search around `target` are highest."""
         zooms = self.scale.zooms[levels]
         peaks, shifts = find_peaks(scores)
-        peaks, shifts = peaks.view(-1, len(zooms)), shifts.view(-1, len(zooms), 2)
-        peak, level = (peaks * self.scale.penalties[levels]).max(1)
-        shift, zoom = _at_level(shifts, level), zooms[level]
-        centre = target.centre + shift * (target.size * zoom[:, None]) / target.extent
-        size = target.size * self.scale.growth(peaks, zoom)[:, None]
-        size = self.scale.bounded(size, target.first_size)
+        if self.scale.settings.scales == 1:
+            peak, level, shift = peaks, torch.zeros_like(peaks, dtype=torch.long), shifts
+            searched = size = target.size
+        else:
+            peaks, shifts = peaks.view(-1, len(zooms)), shifts.view(-1, len(zooms), 2)
+            peak, level = (peaks * self.scale.penalties[levels]).max(1)
+            shift, zoom = _at_level(shifts, level), zooms[level]
+            searched = target.size * zoom[:, None]
+            size = target.size * self.scale.growth(peaks, zoom)[:, None]
+            size = self.scale.bounded(size, target.first_size)
+        centre = target.centre + shift * searched / target.extent
         box = around(centre.clamp(min=0).minimum(frames.bounds), size)
         return SearchResult(box, peak, level, shift)
 
