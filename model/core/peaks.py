@@ -12,7 +12,7 @@ def find_peaks(responses: Tensor) -> tuple[Tensor, Tensor]:
     height, index = flat.max(1)
     place, neighbours = (table.index_select(0, index) for table in _tables(side, flat.device))
     before, after = flat.gather(1, neighbours).chunk(2, 1)
-    # Where the parabola through three neighbouring samples peaks, in half steps from the middle one.
+    # Where the parabola through three adjacent samples peaks, in half steps from the middle one.
     vertex = (after - before) / (2 * height[:, None] - before - after).clamp(min=1e-12)
     return height, place + vertex * (0.5 / side)
 

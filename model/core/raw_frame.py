@@ -43,7 +43,7 @@ class RawFrame(Frames):
         return (windows[0] @ matrix + nudge).view(-1, 2, side)
 
     def _gather(self, places: Tensor, side: int) -> Tensor:
-        """The (K, T, T, 3, side, side) pixels at (K, 2, T, side) places: T taps across, then down."""
+        """The (K, T, T, 3, side, side) pixels at (K, 2, T, side) places, by x tap and y tap."""
         # Whole numbers are kept in the frame, whatever an infinite or missing one was turned into.
         sizes = self.sizes.int().view(2, 1, 1)
         steps = torch.stack([self.depth, self.depth * self.sizes[0, 0]]).int().view(2, 1, 1)

@@ -98,6 +98,10 @@ def _pasted(
     passing = sprites.roll(5, 0)
     passing[:, 0, 3] = 0
     paste(settings.occluders, passing, scaled(0.5, 1.2), beside(0.6, 1.6))
+    # A twin that was not there at first passes close by, and must stay out of the box.
+    double = sprites.clone()
+    double[:, 0, 3] = 0
+    paste(settings.crossers, double, pose, beside(0.7, 2.4))
     masks = functional.avg_pool2d(target[:, :, 3], PIXELS // CELLS)
     masks[:, 1] *= present[:, None, None]
     return ComposedPairs(canvas, edges, present, masks, windows.origins(pose))

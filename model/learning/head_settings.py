@@ -33,12 +33,14 @@ class ComposeSettings(Settings):
     """The target is long and thin, and may turn far."""
     attached: Share = 0.2
     """The target is part of something larger, as a head is."""
-    carried: Share = 0.25
+    carried: Share = 0.15
     """Something behind the target moves with it, as the hand that holds a can does."""
     inset: Share = 0.25
     """The box does not follow the target's outline."""
     twins: Share = 0.3
     """A copy of the target is near it."""
+    crossers: Share = 0.2
+    """A copy of the target passes in front of it."""
     clutter: Share = 0.5
     """Each of two other objects is near it."""
     occluders: Share = 0.2

@@ -53,7 +53,7 @@ class ShapeSettings(Settings):
     """How far an edge usually moves in a frame, over the side. Higher follows the head sooner."""
     noise: NonNegativeFloat = 0.05
     """An error allowed for in each edge, beyond the head's own estimate. Higher shakes less."""
-    recentre: Share = 0.2
+    recentre: Share = 0.8
     """Share of the way to the head's centre that the filter moves, to let go of background."""
 
 

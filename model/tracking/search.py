@@ -72,8 +72,17 @@ class WindowSearch:
 
 def shows_something(crops: Tensor) -> Tensor:
     """(N,) flags, false for a blank crop, as in a fade to black."""
-    sample = crops[:, :, ::4, ::4].contiguous().flatten(2)
-    return (sample.amax(2) - sample.amin(2)).amax(1) > _FLAT_GREY_LEVELS
+    return contrast(glimpse(crops)) > _FLAT_GREY_LEVELS
+
+
+def glimpse(crops: Tensor) -> Tensor:
+    """(N, 3, P) pixels spread over crops."""
+    return crops[:, :, ::4, ::4].contiguous().flatten(2)
+
+
+def contrast(pixels: Tensor) -> Tensor:
+    """(N,) grey levels that (N, 3, P) pixels span, in the colour where they span most."""
+    return (pixels.amax(2) - pixels.amin(2)).amax(1)
 
 
 def _at_level(values: Tensor, level: Tensor) -> Tensor:

@@ -48,9 +48,8 @@ class ShapeModel:
         self.head, self.settings = head, settings
         self.asked = torch.tensor([-0.5, -0.5, 0.5, 0.5], device=device)
         self.outwards = self.asked.sign()
-        # The shares of an offset that the filter's own box takes on, and does not.
+        # The shares of an offset that the filter's own box takes on.
         self.followed = torch.tensor([settings.recentre] * 2 + [1.0] * 2, device=device)
-        self.unfollowed = 1 - self.followed
         # From moves of the left, top, right and bottom to a move of the centre and a growth.
         self.to_offset = torch.kron(torch.tensor([[0.5, -1], [0.5, 1]]), torch.eye(2)).to(device)
 
@@ -69,19 +68,28 @@ class ShapeModel:
         evidence = 0.5 * match.presence + 1.3 * (_TYPICAL_LOG_ERROR - match.log_error.mean(1))
         return Opinion(match.edges, match.log_error.exp(), match.presence, evidence, crops)
 
-    def redraw(self, state: ShapeState, frames: Frames, found: Tensor) -> tuple[Tensor, Opinion]:
-        """The (N, 4) offsets of the targets' boxes from those that the filter has `found`."""
+    def redraw(
+        self, state: ShapeState, frames: Frames, found: Tensor
+    ) -> tuple[Tensor, Tensor, Opinion]:
+        """(N, 4) offsets from the boxes that the filter has `found`: to report, and to follow.
+
+        The filter follows with more caution, as its errors are handed on to the next frame.
+        """
         opinion = self.judge(state.template, frames, found[:, None])
         change = functional.softshrink(opinion.edges - state.own_edges, _DEAD_ZONE)
         # A Kalman gain, which allows for a sudden change when the head reports a large one.
         variance = change.square() + self.settings.agility**2
         gain = variance / (variance + opinion.error.square() + self.settings.noise**2)
-        change = change * gain * opinion.trust[:, None]
+        change = change * opinion.trust[:, None]
         # Beyond the frame a crop repeats its edge, where the head would see an endless target.
         corner, size = found.chunk(2, 1)
         room = torch.cat([corner, frames.bounds - corner - size], 1) / size.repeat(1, 2)
-        outwards = (change * self.outwards).minimum(room.clamp(min=0))
-        return self.as_offset(outwards * self.outwards), opinion
+        change = (change * self.outwards).minimum(room.clamp(min=0)) * self.outwards
+        return (
+            self.as_offset(change * gain.sqrt()),
+            self.as_offset(change * gain) * self.followed,
+            opinion,
+        )
 
     def as_offset(self, change: Tensor) -> Tensor:
         """(M, 4) moves of edges as `offset_by` takes them."""

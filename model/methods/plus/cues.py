@@ -18,7 +18,7 @@ from ultracker.model.tracking.loop import Estimate, Loop
 from ultracker.model.tracking.motion import MotionModel, MotionState
 from ultracker.model.tracking.peak_history import PeakHistory
 from ultracker.model.tracking.regularised_filter import FilterState, RegularisedFilter
-from ultracker.model.tracking.search import EVERY_LEVEL, SearchResult, shows_something
+from ultracker.model.tracking.search import EVERY_LEVEL, SearchResult, glimpse, shows_something
 from ultracker.model.tracking.shape import offset_by
 from ultracker.model.tracking.state import select
 
@@ -49,6 +49,8 @@ class Observation(NamedTuple):
     """(N,) the filter's response there, without colour's, which background satisfies too easily."""
     visible: Tensor
     """(N,) flags, false for a blank window."""
+    glimpse: Tensor
+    """Some of the window's pixels."""
     least_trust: Tensor | float = 0
     """(N,) how far to learn from it, however low its peak."""
 
@@ -97,7 +99,7 @@ class CueLoop(Loop[CueState]):
         found = self.search.best(scores.flatten(0, 1), expected, frames)
         answer = self.view.fourier.at_origin(self.search.centred(answers, found))
         colours = self.colour.histograms(bins, expected.extent, found.shift)
-        return Observation(found, spectra, colours, answer, shows_something(crops))
+        return Observation(found, spectra, colours, answer, shows_something(crops), glimpse(crops))
 
     def adjusted(self, seen: Observation, target: BoxState, offset: Tensor) -> Observation:
         """As though the box had been found with an (N, 4) offset."""
@@ -105,6 +107,12 @@ class CueLoop(Loop[CueState]):
         box = around(centres(box), self.scale.bounded(box[:, 2:], target.first_size))
         shift = seen.found.shift + offset[:, :2] * target.extent
         return seen._replace(found=seen.found._replace(box=box, shift=shift))
+
+    def held(self, seen: Observation, target: BoxState, still: Tensor) -> Observation:
+        """As though the targets in an (N,) mask had been found where they were."""
+        found = seen.found
+        box, shift = select(still, target.box, found.box), found.shift * ~still[:, None]
+        return seen._replace(found=found._replace(box=box, shift=shift))
 
     def learn(self, state: CueState, seen: Observation, jumped: Tensor | None = None) -> CueState:
         """Move to what was found, and take it in as far as its peak can be trusted.

@@ -14,14 +14,17 @@ from ultracker.model.tracking.course import CourseModel, CourseState
 from ultracker.model.tracking.evidence import EvidenceModel, EvidenceState
 from ultracker.model.tracking.loop import Estimate, Loop
 from ultracker.model.tracking.recovery import Recovery, RecoveryState
-from ultracker.model.tracking.shape import ShapeModel, ShapeState, offset_by
+from ultracker.model.tracking.search import glimpse
+from ultracker.model.tracking.shape import ShapeModel, ShapeState
 from ultracker.model.tracking.state import per_target, select
+from ultracker.model.tracking.stillness import Stillness
 from ultracker.model.tracking.verdict import NEVER, Judge, Verdict, taken
 
 
 class PlusState(NamedTuple):
     cues: CueState
     camera: CameraState
+    stillness: Stillness
     course: CourseState
     shape: ShapeState
     evidence: EvidenceState
@@ -44,9 +47,11 @@ class PlusLoop(Loop[PlusState]):
 
     def start(self, frames: Frames, boxes: Tensor) -> PlusState:
         crops = self.shape.crop(frames, boxes[:, None])
+        cues = self.cues.start(frames, boxes)
         return PlusState(
-            self.cues.start(frames, boxes),
+            cues,
             self.camera.start(frames),
+            Stillness(glimpse(self.search.crop(frames, cues.target))),
             self.course.start(boxes),
             self.shape.start(crops),
             self.evidence.start(boxes),
@@ -59,9 +64,13 @@ class PlusLoop(Loop[PlusState]):
         camera, moved = self.camera.step(state.camera, frames)
         course = state.course.shifted(moved.jolt)
         seen = self._locate(state, frames, course, moved.jolt)
-        offset, opinion = self.shape.redraw(state.shape, frames, seen.found.box)
-        seen = self.cues.adjusted(seen, state.cues.target, offset * self.shape.followed)
-        box = offset_by(seen.found.box, offset * self.shape.unfollowed)
+        drawn, followed, opinion = self.shape.redraw(state.shape, frames, seen.found.box)
+        box = self.cues.adjusted(seen, state.cues.target, drawn).found.box
+        seen = self.cues.adjusted(seen, state.cues.target, followed)
+        stillness, still = state.stillness.after(seen.glimpse)
+        still = still & ~lead.is_new
+        seen = self.cues.held(seen, state.cues.target, still)
+        box = select(still, state.verdict.box, box)
 
         resemblance = self.cues.colour.resemblance(state.cues.colour, seen.colours)
         signs = torch.cat([seen.answer[:, None], resemblance, opinion.evidence[:, None]], 1)
@@ -82,7 +91,7 @@ class PlusLoop(Loop[PlusState]):
         course = select(lead.is_new & present, self.course.start(box), course)
         evidence = self.evidence.learn(state.evidence, signs, present, cues.peaks.age)
         recovery = self.recovery.learn(state.recovery, verdict, opinion, signs, evidence.usual)
-        state = PlusState(cues, camera, course, state.shape, evidence, verdict, recovery)
+        state = PlusState(cues, camera, stillness, course, state.shape, evidence, verdict, recovery)
         return state, Estimate(verdict.box, verdict.odds.sigmoid(), ~present, verdict.wants_search)
 
     def search_frame(self, state: PlusState, frames: Frames, rivals: Tensor) -> PlusState:

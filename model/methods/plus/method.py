@@ -22,7 +22,7 @@ class PlusRecipe(RoundsRecipe):
 
 
 _BASE = PlusRecipe(
-    network=PlusNetSettings(channels=16, head_channels=32, masks_template=True),
+    network=PlusNetSettings(hidden_channels=16, channels=16, head_channels=32, masks_template=True),
     tracker=PlusTrackerSettings(),
 ).override(
     {
