@@ -28,6 +28,13 @@ _DONE_AT_EXPORT = (
     "ReshapeFusion",
     "TransposeOptimizer",
 )
+# Each of these adds a fiftieth of a second to the start, and saves a frame next to nothing.
+_NOT_WORTH_A_PASS = (
+    "GatherSliceToSplitFusion",
+    "GemmActivationFusion",
+    "MatMulScaleFusion",
+    "MatmulTransposeFusion",
+)
 _NO_STATE, _NO_BOX = np.zeros(0, np.float32), np.zeros(4, np.float32)
 _NO_RIVALS = np.zeros((1, RIVAL_VALUES), np.float32)
 
@@ -38,9 +45,11 @@ class GraphEngine:
         # A frame is too little work to share, and a session with no threads survives a fork.
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
+        options.add_session_config_entry("session.graph_optimizations_loop_level", "0")
+        skipped = _DONE_AT_EXPORT + _NOT_WORTH_A_PASS
         try:
             self._session = onnxruntime.InferenceSession(
-                graph, options, ["CPUExecutionProvider"], disabled_optimizers=_DONE_AT_EXPORT
+                graph, options, ["CPUExecutionProvider"], disabled_optimizers=skipped
             )
         except Exception as error:  # onnxruntime's errors share no narrower class
             raise InputError(f"{name} is damaged, or is not an ONNX file: {error}") from None

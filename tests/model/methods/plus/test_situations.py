@@ -129,6 +129,18 @@ def test_a_still_target_on_a_plain_sky_keeps_its_size(seed):
     )
 
 
+def test_a_box_on_bare_ground_stays_put_while_nothing_moves(seed):
+    [still], _ = film([actor(seed, [(240, 170)], 36)], SKY)
+    grain = np.random.default_rng(seed).integers(-2, 3, (7, HEIGHT, WIDTH, 1))
+    frames = list((still + grain).clip(0, 255).astype(np.uint8)) * 30
+    assert Outcome(frames, np.tile((222.0, 110, 36, 36), (len(frames), 1))).holds(least=0.95)
+
+
+def test_a_target_that_creeps_is_not_taken_for_still(seed):
+    frames, [truth] = film([actor(seed, path((0, 200, 130), (299, 215, 130)))], scenery(seed))
+    assert Outcome(frames, truth).holds(least=0.85)
+
+
 def test_lost_below_trades_misses_against_false_alarms(seed):
     frames, truth = walk(seed)
     for time, frame in enumerate(frames[20:]):  # a fog thickens until nothing is left
