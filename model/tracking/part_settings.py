@@ -52,7 +52,7 @@ class ShapeSettings(Settings):
     agility: PositiveFloat = 0.07
     """How far an edge usually moves in a frame, over the side. Higher follows the head sooner."""
     noise: NonNegativeFloat = 0.05
-    """An error allowed for in each edge, beyond the head's own estimate. Higher shakes less."""
+    """An error allowed for in each edge, beyond the head's estimate. Higher follows it later."""
     recentre: Share = 0.8
     """Share of the way to the head's centre that the filter moves, to let go of background."""
 

@@ -77,17 +77,15 @@ class ShapeModel:
         """
         opinion = self.judge(state.template, frames, found[:, None])
         change = functional.softshrink(opinion.edges - state.own_edges, _DEAD_ZONE)
-        # Kalman gains, which allow for a sudden change when the head reports a large one.
+        # A Kalman gain, which allows for a sudden change when the head reports a large one.
         variance = change.square() + self.settings.agility**2
-        spread = variance + self.settings.noise**2
-        bold, cautious = variance / spread, variance / (spread + opinion.error.square())
+        gain = variance / (variance + opinion.error.square() + self.settings.noise**2)
         change = change * opinion.trust[:, None]
         # Beyond the frame a crop repeats its edge, where the head would see an endless target.
         corner, size = found.chunk(2, 1)
         room = torch.cat([corner, frames.bounds - corner - size], 1) / size.repeat(1, 2)
         change = (change * self.outwards).minimum(room.clamp(min=0)) * self.outwards
-        drawn, followed = self.as_offset(change * bold), self.as_offset(change * cautious)
-        return drawn, followed * self.followed, opinion
+        return self.as_offset(change), self.as_offset(change * gain) * self.followed, opinion
 
     def as_offset(self, change: Tensor) -> Tensor:
         """(M, 4) moves of edges as `offset_by` takes them."""
