@@ -21,7 +21,7 @@ type Span = tuple[int, int]
 _RESHAPES = {"Concat", "Expand", "Flatten", "Reshape", "Squeeze", "Unsqueeze"}
 _ELEMENTWISE = {
     *("Abs", "Add", "Cast", "Clip", "Cos", "Div", "Exp", "Floor", "Log", "Max", "Min", "Mod"),
-    *("Mul", "Neg", "Reciprocal", "Sigmoid", "Sin", "Sqrt", "Sub"),
+    *("Mul", "Neg", "Reciprocal", "Round", "Sigmoid", "Sin", "Sqrt", "Sub"),
     *("And", "Equal", "Greater", "Less", "Not", "Or", "Where"),
 }
 

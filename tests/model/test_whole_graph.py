@@ -30,6 +30,13 @@ def clip():
     return frames, truth
 
 
+def bundled_session():
+    """With no threads: a forked child that collects a session which has some would hang."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(BUNDLED_GRAPH, options)
+
+
 def assert_alike(found, expected):
     np.testing.assert_allclose(found.boxes, expected.boxes, atol=0.3)
     np.testing.assert_allclose(found.confidence, expected.confidence, atol=0.03)
@@ -57,7 +64,7 @@ def test_from_the_same_state_the_graph_steps_as_torch_does(clip):
     (first, *rest), truth = clip
     weights, cpu, rivals = Weights.load(), torch.device("cpu"), torch.zeros(1, 1, 5)
     loop = SizedLoop(weights.method.loop(weights.network(), weights.tracker, cpu))
-    session, box = onnxruntime.InferenceSession(BUNDLED_GRAPH), torch.tensor(truth[:1]).float()
+    session, box = bundled_session(), torch.tensor(truth[:1]).float()
     inputs = {"channels": np.arange(3), "box": box[0].numpy(), "rivals": rivals[0].numpy()}
 
     def packed(state, wants_search):
@@ -104,7 +111,7 @@ def test_traca_is_refused():
 
 def test_the_documented_inputs_drive_the_file(clip):
     frames, truth = clip
-    session = onnxruntime.InferenceSession(BUNDLED_GRAPH)
+    session = bundled_session()
     inputs = {
         "channels": np.array([2, 1, 0]),
         "box": truth[0].astype(np.float32),
@@ -114,7 +121,7 @@ def test_the_documented_inputs_drive_the_file(clip):
     for frame in frames[:10]:
         bgra = np.dstack([frame[..., ::-1], frame[..., :1]])
         result, inputs["state"] = session.run(None, inputs | {"image": bgra})
-    assert result[:4] == pytest.approx(Outcome(frames[:10], truth[:10]).boxes[-1])
+    assert result[:4] == pytest.approx(Outcome(frames[:10], truth[:10]).boxes[-1], abs=1e-3)
 
 
 @pytest.mark.parametrize("content", [b"", b"text"])

@@ -63,12 +63,14 @@ class PlusLoop(Loop[PlusState]):
         lead = state.recovery.lead
         camera, moved = self.camera.step(state.camera, frames)
         course = state.course.shifted(moved.jolt)
-        seen = self._locate(state, frames, course, moved.jolt)
+        # In whole pixels, so that noise does not stir the window of a still target.
+        move = (self.cues.motion.predict(state.cues.motion) + moved.jolt).round()
+        seen = self._locate(state, frames, course, move)
         drawn, followed, opinion = self.shape.redraw(state.shape, frames, seen.found.box)
         box = self.cues.adjusted(seen, state.cues.target, drawn).found.box
         seen = self.cues.adjusted(seen, state.cues.target, followed)
         stillness, still = state.stillness.after(seen.glimpse)
-        still = still & ~lead.is_new
+        still = still & (move.abs().amax(1) == 0) & ~lead.is_new
         seen = self.cues.held(seen, state.cues.target, still)
         box = select(still, state.verdict.box, box)
 
@@ -80,6 +82,8 @@ class PlusLoop(Loop[PlusState]):
             state.verdict, box, odds.where(seen.visible & free, NEVER), moved.cut
         )
 
+        # A search could only draw a still target away.
+        verdict = verdict._replace(doubted=verdict.doubted * ~still)
         present = ~verdict.lost
         cues = self.cues.learn(
             state.cues,
@@ -100,11 +104,11 @@ class PlusLoop(Loop[PlusState]):
         return state._replace(recovery=state.recovery._replace(lead=lead))
 
     def _locate(
-        self, state: PlusState, frames: Frames, course: CourseState, jolt: Tensor
+        self, state: PlusState, frames: Frames, course: CourseState, move: Tensor
     ) -> Observation:
-        """Search close to a new lead, or else widely, ahead of the last box."""
+        """Search close to a new lead, or else widely, an (N, 2) move ahead of the last box."""
         lead, motion = state.recovery.lead, self.cues.motion
-        ahead = state.cues.target.moved(motion.predict(state.cues.motion) + jolt)
+        ahead = state.cues.target.moved(move)
         expected = ahead._replace(box=select(lead.is_new, lead.box, ahead.box))
         prior = motion.prior * self.course.favour(course, expected)
         prior = motion.narrow_prior.where(per_target(lead.is_new, prior), prior)

@@ -38,7 +38,7 @@ def shimmering(seed):
     frames = []
     for time, centre in enumerate(route):
         thing = actor(seed, [centre], 36)
-        paint = scenery(100 + time, 96, 96) * np.float32(0.2) + np.float32([150, 40, 40])
+        paint = scenery(100 + time, 96, 96) * np.float32(0.4) + np.float32([110, 55, 55])
         [frame], _ = film([replace(thing, paint=paint)], backdrop.repeat(3, 2))
         frames.append(frame)
     return frames, film([actor(seed, route, 36)], SKY)[1][0]

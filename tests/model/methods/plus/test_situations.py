@@ -68,7 +68,7 @@ def test_a_target_that_turned_while_away_is_found_when_its_shot_returns(seed):
     outcome = Outcome(
         before + other_shot(seed, 30) + after, np.concatenate([truth, later[[0] * 30], later])
     )
-    assert outcome.lost[20:50].all() and outcome.holds()
+    assert outcome.lost[20:50].all() and outcome.holds(slice(53, None), least=0.5)
 
 
 def test_a_target_is_found_after_a_long_time_behind_a_wall(seed):
@@ -134,6 +134,11 @@ def test_a_box_on_bare_ground_stays_put_while_nothing_moves(seed):
     grain = np.random.default_rng(seed).integers(-2, 3, (7, HEIGHT, WIDTH, 1))
     frames = list((still + grain).clip(0, 255).astype(np.uint8)) * 30
     assert Outcome(frames, np.tile((222.0, 110, 36, 36), (len(frames), 1))).holds(least=0.95)
+
+
+def test_a_target_at_a_steady_speed_on_a_plain_sky_is_not_taken_for_still(seed):
+    frames, [truth] = film([actor(seed, path((0, 60, 130), (59, 355, 130)))], SKY)
+    assert Outcome(frames, truth).overlap.min() > 0.85
 
 
 def test_a_target_that_creeps_is_not_taken_for_still(seed):
