@@ -138,7 +138,6 @@ class _PlainerOperations(TorchFunctionMode):
         Tensor.square: lambda x: x * x,
         Tensor.chunk: lambda x, count, axis: x.split(int(x.shape[axis]) // count, axis),
         functional.softshrink: lambda x, limit: x - x.clamp(-limit, limit),
-        Tensor.nan_to_num: lambda x: x.where(x == x, 0),
         Tensor.addcmul: lambda total, a, b: total + a * b,
         # An expanded constant would be stored, and read, once for each product.
         Tensor.bmm: lambda a, b: (a if a.stride(0) else a[0]) @ b,

@@ -45,6 +45,7 @@ class GraphEngine:
         # A frame is too little work to share, and a session with no threads survives a fork.
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
+        # Optimise once, and not again until nothing changes.
         options.add_session_config_entry("session.graph_optimizations_loop_level", "0")
         skipped = _DONE_AT_EXPORT + _NOT_WORTH_A_PASS
         try:

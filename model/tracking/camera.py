@@ -44,7 +44,7 @@ class CameraModel:
         whole = functional.pad(frames.bounds, (2, 0))[:, None]
         thumbnail = frames.glance(whole, _SIDE)
         red, green, blue = thumbnail.chunk(3, 1)
-        grey = (red + green + blue) / 3
+        grey = (red + green + blue) / 3  # onnxruntime is slow at a mean over channels
         spectrum = self.windowed(grey - grey.mean((2, 3), keepdim=True))
         phases = spectrum * torch.rsqrt(energy(spectrum) + _SIDE**2)
         return CameraState(
