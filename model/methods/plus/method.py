@@ -71,9 +71,9 @@ _BASE = PlusRecipe(
 )
 # Few, wide rounds: hard pairs are rare, and the network overfits those of a narrow round.
 _STANDARD = round_sizes(start_frames=600, rounds=2, shots=300, proposals=16, steps=1500, batch=32)
-_FULL = round_sizes(start_frames=3000, rounds=8, shots=400, proposals=32, steps=2000, batch=32)
+_FULL = round_sizes(start_frames=1500, rounds=3, shots=400, proposals=32, steps=2000, batch=32)
 _SMOKE_HEAD = {"tracks.starts": 4, "head.passes": 1, "fit.updates": 3, "fit.pairs": 4}
-_FULL_HEAD = {"tracks.starts": 3000, "head.passes": 6, "fit.updates": 10_000}
+_FULL_HEAD = {"tracks.starts": 1500, "head.passes": 4}
 _RANDOM = RoundsMethod.variants["random-weights"]
 # Seconds for one hop of one track, and to train the head on one pair.
 _HEAD_COSTS = {"cpu": (0.0015, 0.0019), "cuda": (1e-5, 3e-4)}
