@@ -27,8 +27,10 @@ class CameraState(NamedTuple):
 
 
 class CameraMotion(NamedTuple):
+    shift: Tensor
+    """(N, 2) pixels by which the picture moved."""
     jolt: Tensor
-    """(N, 2) pixels by which the picture moved, beyond the pan in a target's velocity."""
+    """The part of that beyond the pan in a target's velocity."""
     cut: Tensor
     """(N,) flags."""
 
@@ -60,4 +62,4 @@ class CameraModel:
         cut = (agreement < _CUT_BELOW) & (change > _CUT_CHANGE)
         shift = shift * frames.bounds * ((agreement > _MOVED_ABOVE) & ~cut)[:, None]
         now = now._replace(pan=state.pan.lerp(shift, _PAN_RATE))
-        return now, CameraMotion(shift - _PAN_FOLLOWED * state.pan, cut)
+        return now, CameraMotion(shift, shift - _PAN_FOLLOWED * state.pan, cut)

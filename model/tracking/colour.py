@@ -59,10 +59,6 @@ class ColourModel:
         weight = self.settings.weight * state.separation.view(-1, 1, 1, 1)
         return multiply(state.box_mean, self.fourier(likelihood * weight))
 
-    def resemblance(self, state: ColourState, sample: Tensor) -> Tensor:
-        """(N, 2) Bhattacharyya coefficients of new histograms with the known ones, from 0 to 1."""
-        return (state.histograms * sample).sqrt().sum(2)
-
     def learn(self, state: ColourState, sample: Tensor, trust: Tensor) -> ColourState:
         """The state after taking in new histograms with an (N,) trust."""
         rate = self.settings.update_rate * trust[:, None, None]
@@ -83,6 +79,11 @@ class ColourModel:
         weights = weights / weights.sum(2, keepdim=True).clamp(min=1e-12)
         empty = weights.new_zeros(len(bins), 2, _LEVELS**3)
         return empty.scatter_add_(2, bins[:, None].expand_as(weights), weights)
+
+
+def resemblance(first: Tensor, second: Tensor) -> Tensor:
+    """The Bhattacharyya coefficients of (..., bins) histograms, from 0 to 1."""
+    return (first * second).sqrt().sum(-1)
 
 
 def colour_bins(crops: Tensor, side: int) -> Tensor:

@@ -19,6 +19,8 @@ _ONWARD_ODDS, _AFRESH_ODDS, _HOMECOMING_ODDS = 1.7, 2.8, 1.5
 _OTHER_SURROUND = 0.2  # a fall in its resemblance
 _HEAD_WEIGHT = 0.6
 _SURE = 4  # more evidence than this only says that the target has not changed yet
+_BRISK = 0.1  # sides a frame
+_MOVING_ODDS, _MOST_BY_MOVING = 1.2, 0.5
 
 
 class EvidenceState(NamedTuple):
@@ -34,8 +36,18 @@ class EvidenceModel:
     def start(self, boxes: Tensor) -> EvidenceState:
         return EvidenceState(torch.zeros_like(boxes))
 
-    def weigh(self, state: EvidenceState, signs: Tensor, lead: Lead, cut: Tensor) -> Tensor:
-        """(N,) log odds, given (N, 4) signs, the lead that was tried, and (N,) flags of a cut."""
+    def weigh(
+        self, state: EvidenceState, signs: Tensor, lead: Lead, speed: Tensor, cut: Tensor
+    ) -> Tensor:
+        """(N,) log odds for sightings.
+
+        Args:
+            state: What is usual.
+            signs: (N, 4).
+            lead: The place that was tried.
+            speed: (N,) sides by which each box has just moved against the scenery.
+            cut: (N,) flags.
+        """
         unit = state.usual.clamp(min=0.05).where(self.relative, 1)
         falls = ((state.usual.clamp(max=_SURE) - signs) / unit).clamp(min=0)
         # A sighting that continues no track must look as it should in every way.
@@ -46,6 +58,9 @@ class EvidenceModel:
         # Along a track looks may change, so the other signs count as far as the filter agrees.
         against = falls[:, 0] * (_WEIGHTS[0] + falls[:, 1:] @ self.weights[1:])
         onward = _ONWARD_ODDS + _HEAD_WEIGHT * signs[:, 3] - against
+        # Weak signs mean a changed target or scenery in its place, and scenery does not move.
+        moving = onward + _MOVING_ODDS * (speed / _BRISK).clamp(max=1)
+        onward = onward.maximum(moving.clamp(max=_MOST_BY_MOVING))
         return afresh.lerp(onward, lead.continuity * ~cut)
 
     def learn(

@@ -60,7 +60,7 @@ class ShapeSettings(Settings):
 class RecoverySettings(Settings):
     """How a lost or doubtful target is searched for."""
 
-    candidates: Annotated[int, Field(ge=0, le=16)] = 3
+    candidates: Annotated[int, Field(ge=0, le=16)] = 2
     """Places in a frame that the head is asked about. With 0, only the expected one is."""
     margin: NonNegativeFloat = 0.9
     """Log odds above `lost_below` that a lost target needs. Higher is slower to jump, and surer."""

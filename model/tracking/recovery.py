@@ -8,6 +8,8 @@ from torch import Tensor
 from ultracker.model.core.boxes import around, centres, iou
 from ultracker.model.core.frames import Frames
 from ultracker.model.core.network import Network
+from ultracker.model.tracking.colour import ColourModel, ColourState, resemblance
+from ultracker.model.tracking.head import CONTEXT
 from ultracker.model.tracking.part_settings import RecoverySettings
 from ultracker.model.tracking.shape import Opinion, ShapeModel, offset_by
 from ultracker.model.tracking.state import map_state, select
@@ -21,6 +23,7 @@ _RECENT_FRAMES = 40
 _STEADY = 0.9  # of the filter's usual response
 _REFUSED_BELOW = -2.0  # log odds
 _SAME_PLACE_OVERLAP = 0.3
+_FOR_COLOURS = 6.0, 3.0  # log odds, if a box and its surround have just the known colours
 
 
 class Lead(NamedTuple):
@@ -53,9 +56,15 @@ class RecoveryState(NamedTuple):
 
 class Recovery:
     def __init__(
-        self, network: Network, shape: ShapeModel, settings: RecoverySettings, device: torch.device
+        self,
+        network: Network,
+        shape: ShapeModel,
+        colour: ColourModel,
+        settings: RecoverySettings,
+        device: torch.device,
     ) -> None:
-        self.shape, self.candidates = shape, settings.candidates
+        self.shape, self.colour, self.candidates = shape, colour, settings.candidates
+        self.for_colours = torch.tensor(_FOR_COLOURS, device=device)
         self.tiles = TileSearch(network, device)
 
     def start(self, portrait: Tensor, boxes: Tensor) -> RecoveryState:
@@ -79,7 +88,7 @@ class Recovery:
         state: RecoveryState,
         verdict: Verdict,
         course: Tensor,
-        colours: Tensor,
+        colours: ColourState,
         frames: Frames,
         rivals: Tensor,
     ) -> Lead:
@@ -93,10 +102,10 @@ class Recovery:
         boxes = select(refused, expected, last.box)[:, None]
         if self.candidates:
             likely = self.tiles.propose(
-                state.portrait, colours, frames, expected, turn, self.candidates
+                state.portrait, colours.table, frames, expected, turn, self.candidates
             )
             boxes = torch.cat([boxes, likely], 1)
-        boxes, looks = self._inspect(state.portrait, frames, boxes)
+        boxes, looks, by_colour = self._inspect(state.portrait, colours.histograms, frames, boxes)
 
         side = state.size.prod(1, keepdim=True).sqrt()
         far = (centres(boxes) - course[:, None]).square().sum(2) / side.square()
@@ -108,7 +117,9 @@ class Recovery:
         ) * uncut
         free = ~taken(boxes, rivals, verdict.odds.sigmoid() * ~lost)
         again = (iou(boxes, last.box[:, None]) > _SAME_PLACE_OVERLAP) & refused[:, None]
-        ranks = looks - astray + continuity / 2 + again * _REFUSED_BELOW
+        # Colours would favour a doubtful box, as they were just learned from it.
+        by_colour = by_colour * lost[:, None]
+        ranks = looks + by_colour - astray + continuity / 2 + again * _REFUSED_BELOW
         best = ranks.where(free, NEVER).argmax(1, keepdim=True)
 
         box = boxes.gather(1, best[..., None].expand(-1, 1, 4))[:, 0]
@@ -122,8 +133,10 @@ class Recovery:
         )
         return select(verdict.wants_search & lead.is_new, lead, last)
 
-    def _inspect(self, portrait: Tensor, frames: Frames, boxes: Tensor) -> tuple[Tensor, Tensor]:
-        """(N, K, 4) boxes as the head redraws them, and (N, K) log odds for their looks."""
+    def _inspect(
+        self, portrait: Tensor, histograms: Tensor, frames: Frames, boxes: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """(N, K, 4) boxes as the head redraws them, and (N, K) log odds for looks and colours."""
         count = self.candidates + 1
         templates = map_state(
             lambda rows: rows[:, None].expand(-1, count, *rows.shape[1:]).flatten(0, 1),
@@ -131,5 +144,10 @@ class Recovery:
         )
         opinion = self.shape.judge(templates, frames, boxes)
         offsets = self.shape.as_offset(0.8 * (opinion.edges - self.shape.asked))
+        boxes = offset_by(boxes.flatten(0, 1), offsets).view(-1, count, 4)
         looks = 0.2 * opinion.presence + 0.12 * opinion.evidence
-        return offset_by(boxes.flatten(0, 1), offsets).view(-1, count, 4), looks.view(-1, count)
+
+        (shift, growth), bins = offsets.chunk(2, 1), self.colour.bins(opinion.crops)
+        shown = self.colour.histograms(bins, growth.exp() / CONTEXT, shift / CONTEXT)
+        alike = resemblance(histograms[:, None], shown.view(-1, count, *shown.shape[1:]))
+        return boxes, looks.view(-1, count), alike @ self.for_colours

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ultracker.model.core.boxes import centres
 from ultracker.model.core.frames import Frames
 from ultracker.model.methods.plus.cues import CueLoop, CueState, Observation
 from ultracker.model.methods.plus.settings import PlusTrackerSettings
 from ultracker.model.methods.plus.with_head import PlusNet
 from ultracker.model.tracking.camera import CameraModel, CameraState
+from ultracker.model.tracking.colour import resemblance
 from ultracker.model.tracking.course import CourseModel, CourseState
 from ultracker.model.tracking.evidence import EvidenceModel, EvidenceState
 from ultracker.model.tracking.loop import Estimate, Loop
@@ -43,7 +45,7 @@ class PlusLoop(Loop[PlusState]):
         self.shape = ShapeModel(network.head, settings.shape, device)
         self.evidence = EvidenceModel(device)
         self.judge = Judge(settings.lost_below, settings.recovery)
-        self.recovery = Recovery(network, self.shape, settings.recovery, device)
+        self.recovery = Recovery(network, self.shape, self.cues.colour, settings.recovery, device)
 
     def start(self, frames: Frames, boxes: Tensor) -> PlusState:
         crops = self.shape.crop(frames, boxes[:, None])
@@ -74,9 +76,11 @@ class PlusLoop(Loop[PlusState]):
         seen = self.cues.held(seen, state.cues.target, still)
         box = select(still, state.verdict.box, box)
 
-        resemblance = self.cues.colour.resemblance(state.cues.colour, seen.colours)
-        signs = torch.cat([seen.answer[:, None], resemblance, opinion.evidence[:, None]], 1)
-        odds = self.evidence.weigh(state.evidence, signs, lead, moved.cut)
+        colours = resemblance(state.cues.colour.histograms, seen.colours)
+        signs = torch.cat([seen.answer[:, None], colours, opinion.evidence[:, None]], 1)
+        own_move = centres(seen.found.box) - state.cues.target.centre - moved.shift
+        speed = (own_move / box[:, 2:]).abs().amax(1) * ~state.verdict.lost
+        odds = self.evidence.weigh(state.evidence, signs, lead, speed, moved.cut)
         free = ~taken(box[:, None], rivals, state.verdict.odds.sigmoid())[:, 0]
         verdict = self.judge.step(
             state.verdict, box, odds.where(seen.visible & free, NEVER), moved.cut
@@ -99,7 +103,7 @@ class PlusLoop(Loop[PlusState]):
         return state, Estimate(verdict.box, verdict.odds.sigmoid(), ~present, verdict.wants_search)
 
     def search_frame(self, state: PlusState, frames: Frames, rivals: Tensor) -> PlusState:
-        known = state.verdict, state.course.place, state.cues.colour.table
+        known = state.verdict, state.course.place, state.cues.colour
         lead = self.recovery.search(state.recovery, *known, frames, rivals)
         return state._replace(recovery=state.recovery._replace(lead=lead))
 

@@ -8,6 +8,7 @@ import torch
 from staging import SKY, WIDTH, Outcome, actor, film, path, scenery
 
 from ultracker.model import Tracker
+from ultracker.model.tracking import evidence, recovery
 from ultracker.model.tracking.camera import CameraModel, CameraMotion
 
 SEEDS = range(4)
@@ -24,6 +25,25 @@ def returning_elsewhere(seed):
     route = np.concatenate([out, path((0, 40, 200), (50, 90, 190))])
     frames, [truth] = film([actor(seed, route)], scenery(seed))
     return frames, truth
+
+
+def beside_a_redder_twin(seed):
+    """After a cut, the target has turned a little, and its twin has not."""
+    before, [truth] = film([actor(seed, path((0, 120, 130), (9, 130, 135)))], scenery(seed))
+    ours = actor(seed, path((0, 380, 80), (14, 370, 90)), angles=0.3)
+    twin = actor(seed, path((0, 250, 200), (14, 260, 190)))
+    twin = replace(twin, paint=twin.paint + np.float32([16, 0, -16]))
+    after, [later, _] = film([ours, twin], scenery(seed))
+    away = [scenery(seed + 50).astype(np.uint8)] * 4
+    return before + away + after, np.concatenate([truth, later[[0] * 4], later])
+
+
+def changing_on_the_move(seed):
+    """Half of the target's pattern is replaced from one frame to the next."""
+    thing, other = (actor(s, path((0, 40, 130), (49, 430, 140)), 36) for s in (seed, seed + 20))
+    old, [truth] = film([thing], scenery(seed))
+    new, _ = film([replace(thing, paint=(thing.paint + other.paint) / 2)], scenery(seed))
+    return old[:20] + new[20:], truth
 
 
 def speeding_up(seed):
@@ -91,9 +111,20 @@ def test_the_filter_needs_colour():
     assert_needed(shimmering, eager(unaided | colourless), eager(unaided))
 
 
+def test_the_search_needs_colour(monkeypatch):
+    monkeypatch.setattr(recovery, "_FOR_COLOURS", (0.0, 0.0))
+    assert_needed(beside_a_redder_twin, eager({}))
+
+
+def test_the_evidence_needs_motion(monkeypatch):
+    monkeypatch.setattr(evidence, "_MOVING_ODDS", 0)
+    assert_needed(changing_on_the_move, eager({}))
+
+
 def test_the_camera_is_needed(monkeypatch):
     def blind(self, state, frames):
-        return state, CameraMotion(torch.zeros_like(state.pan), state.pan[:, 0] > 0)
+        nothing = torch.zeros_like(state.pan)
+        return state, CameraMotion(nothing, nothing, state.pan[:, 0] > 0)
 
     monkeypatch.setattr(CameraModel, "step", blind)
     assert_needed(shaking, eager({}))
