@@ -50,11 +50,14 @@ class Judge:
 
     def step(self, last: Verdict, box: Tensor, evidence: Tensor, cut: Tensor) -> Verdict:
         """After (N,) log odds for (N, 4) boxes. After a `cut`, a target must be verified."""
-        odds = (evidence - self.margin).where(last.lost | cut, last.odds.lerp(evidence, _RATE))
-        lost = odds < self.lost_odds
+        unproven = last.lost | cut
+        odds = evidence.where(unproven, last.odds.lerp(evidence, _RATE))
+        # The margin is a hurdle: a target that clears it has all its evidence.
+        cautious = odds - self.margin * unproven
+        lost = cautious < self.lost_odds
         return Verdict(
             last.box.where(lost[:, None], box),
-            odds,
+            cautious.where(lost, odds),
             (last.away + 1) * lost,
             ~lost | (last.uncut & ~cut),
             (last.doubted + 1) * (evidence < self.doubt_odds),

@@ -25,6 +25,7 @@ from ultracker.model.tracking.state import select
 _MEAN_PEAK_RATE = 0.03
 _MATCH_RATE = 0.3
 _TRUST_SOFTNESS = 0.12
+_FRESH_AGE = 6  # frames
 
 
 class CueState(NamedTuple):
@@ -113,6 +114,11 @@ class CueLoop(Loop[CueState]):
         found = seen.found
         box, shift = select(still, target.box, found.box), found.shift * ~still[:, None]
         return seen._replace(found=found._replace(box=box, shift=shift))
+
+    def refreshed(self, state: CueState, returned: Tensor) -> CueState:
+        """Targets in an (N,) mask may have changed while away: learn them as fast as new ones."""
+        age = state.peaks.age.clamp(max=_FRESH_AGE).where(returned, state.peaks.age)
+        return state._replace(peaks=state.peaks._replace(age=age))
 
     def learn(self, state: CueState, seen: Observation, jumped: Tensor | None = None) -> CueState:
         """Move to what was found, and take it in as far as its peak can be trusted.

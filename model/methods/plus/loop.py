@@ -22,6 +22,8 @@ from ultracker.model.tracking.state import per_target, select
 from ultracker.model.tracking.stillness import Stillness
 from ultracker.model.tracking.verdict import NEVER, Judge, Verdict, taken
 
+_LONG_ABSENCE = 10  # frames
+
 
 class PlusState(NamedTuple):
     cues: CueState
@@ -90,13 +92,13 @@ class PlusLoop(Loop[PlusState]):
         verdict = verdict._replace(doubted=verdict.doubted * ~still)
         present = ~verdict.lost
         cues = self.cues.learn(
-            state.cues,
+            self.cues.refreshed(state.cues, present & (state.verdict.away > _LONG_ABSENCE)),
             seen._replace(visible=present, least_trust=opinion.trust.square()),
             jumped=lead.is_new,
         )
         # The course follows the filter's box, as the head's spreads over a look-alike that touches.
         course = self.course.learn(course, seen.found.box, present)
-        course = select(lead.is_new & present, self.course.start(box), course)
+        course = select(state.verdict.lost & present, self.course.start(box), course)
         evidence = self.evidence.learn(state.evidence, signs, present, cues.peaks.age)
         recovery = self.recovery.learn(state.recovery, verdict, opinion, signs, evidence.usual)
         state = PlusState(cues, camera, stillness, course, state.shape, evidence, verdict, recovery)

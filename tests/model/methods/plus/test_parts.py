@@ -27,22 +27,23 @@ def returning_elsewhere(seed):
     return frames, truth
 
 
-def beside_a_redder_twin(seed):
+def beside_a_twin_on_other_ground(seed):
     """After a cut, the target has turned a little, and its twin has not."""
     before, [truth] = film([actor(seed, path((0, 120, 130), (9, 130, 135)))], scenery(seed))
     ours = actor(seed, path((0, 380, 80), (14, 370, 90)), angles=0.3)
     twin = actor(seed, path((0, 250, 200), (14, 260, 190)))
-    twin = replace(twin, paint=twin.paint + np.float32([16, 0, -16]))
-    after, [later, _] = film([ours, twin], scenery(seed))
+    ground = scenery(seed).copy()
+    ground[130:, 185:325] += np.float32([40, 0, -40])
+    after, [later, _] = film([ours, twin], ground)
     away = [scenery(seed + 50).astype(np.uint8)] * 4
     return before + away + after, np.concatenate([truth, later[[0] * 4], later])
 
 
 def changing_on_the_move(seed):
-    """Half of the target's pattern is replaced from one frame to the next."""
+    """Most of the target's pattern is replaced from one frame to the next."""
     thing, other = (actor(s, path((0, 40, 130), (49, 430, 140)), 36) for s in (seed, seed + 20))
     old, [truth] = film([thing], scenery(seed))
-    new, _ = film([replace(thing, paint=(thing.paint + other.paint) / 2)], scenery(seed))
+    new, _ = film([replace(thing, paint=0.4 * thing.paint + 0.6 * other.paint)], scenery(seed))
     return old[:20] + new[20:], truth
 
 
@@ -113,7 +114,7 @@ def test_the_filter_needs_colour():
 
 def test_the_search_needs_colour(monkeypatch):
     monkeypatch.setattr(recovery, "_FOR_COLOURS", (0.0, 0.0))
-    assert_needed(beside_a_redder_twin, eager({}))
+    assert_needed(beside_a_twin_on_other_ground, eager({}))
 
 
 def test_the_evidence_needs_motion(monkeypatch):
