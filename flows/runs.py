@@ -1,6 +1,7 @@
 """The start and end of a flow's run, in its store and in Prefect."""
 
 import os
+import signal
 import threading
 import time
 from collections.abc import Generator
@@ -121,9 +122,16 @@ def _entered(live: LiveRun) -> Generator[None]:
 
 @contextmanager
 def _watching(live: LiveRun) -> Generator[None]:
-    def poll() -> Stopped | None:
+    overdue = 0.0
+
+    def poll() -> BaseException | None:
+        nonlocal overdue
         if stop := live.stop_asked():
-            return None if _runner_is_cancelling(live) else stop
+            if not _runner_is_cancelling(live):
+                return stop
+            # The runner signals only once, and that may have been swallowed.
+            overdue = overdue or time.monotonic() + stopping.REPEAT_SECONDS
+            return TerminationSignal(signal.SIGTERM) if time.monotonic() > overdue else None
         for each in list(live.nested):
             each.progress.publish()
         return None

@@ -1,6 +1,7 @@
 """Obeying Cancel, Pause and Delete in Prefect, and leaving nothing there that is still Running."""
 
 import signal
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager, suppress
@@ -13,12 +14,13 @@ from httpx import HTTPError
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.client.schemas.objects import FlowRun, State, TaskRun
-from prefect.exceptions import ObjectNotFound
+from prefect.exceptions import ObjectNotFound, TerminationSignal
 from prefect.states import Cancelled, Suspended
 
 from ultracker.tasks.submit import Stopped
 
 POLL_SECONDS = 1
+REPEAT_SECONDS = 15  # half the time that a deployment's runner allows before it kills
 PAGE = 200  # the most that Prefect's API lists at once
 UNFINISHED = {"type": {"any_": ["PENDING", "RUNNING", "PAUSED", "CANCELLING"]}}
 
@@ -38,24 +40,27 @@ def stop_asked(client: SyncPrefectClient, runs: Iterable[UUID]) -> Stopped | Non
 
 
 @contextmanager
-def polling(poll: Callable[[], Stopped | None]) -> Generator[None]:
+def polling(poll: Callable[[], BaseException | None]) -> Generator[None]:
     """Calls `poll` every second, and raises in the block the first exception that it returns.
 
-    That takes a signal, as a stage may compute for minutes. Only the main thread gets one.
+    That takes a signal, as a stage may compute for minutes. Only the main thread gets one. It is
+    repeated until the block ends, as a library's bare `except` may swallow the exception.
     """
     ended = threading.Event()
-    found: list[Stopped] = []
+    found: list[BaseException] = []
     in_main = threading.current_thread() is threading.main_thread()
 
     def watch() -> None:
-        while not found and not ended.wait(POLL_SECONDS):
+        while not ended.wait(REPEAT_SECONDS if found else POLL_SECONDS):
             with suppress(HTTPError, ObjectNotFound):  # the flow's own calls report those
-                if (stop := poll()) and in_main:
+                if not found and (stop := poll()) and in_main:
                     found.append(stop)
-                    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR1)
+            if found:
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR1)
 
     def interrupt(*_: object) -> None:
-        if found and not ended.is_set():
+        clearing_up = isinstance(sys.exception(), Stopped | TerminationSignal)
+        if found and not ended.is_set() and not clearing_up:
             raise found[0]
 
     before = signal.signal(signal.SIGUSR1, interrupt) if in_main else None

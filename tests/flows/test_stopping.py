@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import suppress
 
 import pytest
 from pipeline_fixtures import PATIENCE, TINY, TINY_WORDS, wait_until
@@ -79,6 +80,17 @@ def test_a_commands_run_stops_when_deleted(train_until, api):
     assert "ultracker: The run was deleted in Prefect" in message
     assert state == "deleted"
     assert api.read_flow_run(rounds[0].id).state.name == "Cancelled"
+
+
+def test_a_run_stops_though_a_library_swallows_the_first_attempt(train_until, api, monkeypatch):
+    monkeypatch.setattr("ultracker.flows.stopping.REPEAT_SECONDS", 2)
+
+    def cancel_under_a_bare_except(run):
+        with suppress(BaseException):
+            api.set_flow_run_state(run, Cancelling())
+            time.sleep(PATIENCE)
+
+    assert train_until(cancel_under_a_bare_except)[1] == "cancelled"
 
 
 @pytest.mark.slow
