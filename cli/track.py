@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ultracker.cli import options, tracker_options
 from ultracker.media import moments
+from ultracker.model.allocator import reuse_freed_memory
 from ultracker.model.errors import InputError
 
 
@@ -119,6 +120,10 @@ def run(args: argparse.Namespace) -> None:
 
         print(describe_settings(tracker_options.weights(args).tracker))
     else:
-        from ultracker.cli.track_run import track
+        from ultracker.cli.track_inputs import open_inputs
 
-        track(args)
+        reuse_freed_memory()  # as each frame is a large new array
+        inputs = open_inputs(args)
+        from ultracker.cli.track_run import track  # quick, now that FFmpeg is loaded
+
+        track(args, *inputs)

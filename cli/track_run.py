@@ -1,40 +1,29 @@
-"""One run of `track`: its source, the user's boxes, the passes and the outputs."""
+"""One run of `track`: the user's boxes, the passes and the outputs."""
 
 import argparse
 import math
 import sys
-from collections.abc import Container, Generator
+from collections.abc import Generator
 from contextlib import closing, contextmanager
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 
-from ultracker.cli import options, tracker_options
+from ultracker.cli import options
 from ultracker.cli import track_messages as messages
 from ultracker.jobs.cells import tidy
 from ultracker.jobs.follow import Source, follow, follow_both_ways
 from ultracker.jobs.formats.base import Job
 from ultracker.jobs.outputs import Outputs
-from ultracker.jobs.prompt_files import read_prompts
 from ultracker.jobs.prompts import Prompts
-from ultracker.media.addresses import Address
 from ultracker.media.moments import describe
 from ultracker.media.video import Video
-from ultracker.media.workers import cores, meanwhile
 from ultracker.model.errors import InputError
+from ultracker.runtime.targets import ManyTargets
 
 
-def track(args: argparse.Namespace) -> None:
-    address = Address.parse(args.source or "")
-    _check_options(args, address)
-    from_files = read_prompts(args.boxes) if args.boxes else None
-    if address:  # a stream would not wait while the tracker loads
-        tracker = tracker_options.tracker(args)
-        source = _stream(args, address, from_files.rows if from_files else [args.start or 0])
-    else:
-        opening = meanwhile(partial(_video, args))
-        tracker = tracker_options.tracker(args)
-        source = opening.result()
+def track(
+    args: argparse.Namespace, tracker: ManyTargets, source: Source, from_files: Prompts | None
+) -> None:
     prompts, start = _prompts(args, source, from_files)
     _check_prompts(args, source, prompts, start)
 
@@ -52,50 +41,6 @@ def track(args: argparse.Namespace) -> None:
                 outputs.write(step)
                 progress.forwards(start, step.index)
         _check_reached(args, source, prompts, start, outputs.span)
-
-
-def _check_options(args: argparse.Namespace, address: Address | None) -> None:
-    if not args.source:
-        raise InputError("Name a SOURCE to track in, such as clip.mp4.")
-    piped = address is not None and address.location == "-"
-    if piped and sys.stdin.isatty():
-        raise InputError("- reads a video from standard input, but nothing is piped into it.")
-    if not (args.box or args.boxes or (sys.stderr.isatty() and (piped or sys.stdin.isatty()))):
-        raise InputError(
-            "Give a target with --box X,Y,W,H or --boxes FILE.csv. To draw it instead, run this"
-            " in a terminal."
-        )
-    if args.label and not args.box:
-        raise InputError("--label goes with --box. A file of boxes has a column named label.")
-    if args.backward and address:
-        raise InputError(f"--backward needs a file, as {address.name} can be read only once.")
-    if args.live and not address:
-        raise InputError(f"--live is for a stream, and {args.source} is not one.")
-    if args.render and args.render.suffix.lower() != ".mp4":
-        raise InputError(f"--render writes MP4, so its name must end in .mp4; got {args.render}.")
-    if args.render and args.out and args.render.resolve().is_relative_to(args.out.resolve()):
-        raise InputError(f"--out and --render both use {args.out}; give each its own file.")
-
-
-def _stream(args: argparse.Namespace, address: Address, keep: Container[int]) -> Source:
-    from ultracker.media.stream import Stream
-
-    return Stream(
-        address,
-        live=args.live,
-        keep=keep,
-        listen=bool(args.render),
-        allow_truncated=args.allow_truncated,
-    )
-
-
-def _video(args: argparse.Namespace) -> Video:
-    """The video, with its start frame decoded."""
-    threads = min(math.ceil(cores() / 4), 4)  # the decoder needs most of the cores
-    video = Video(Path(args.source), allow_truncated=args.allow_truncated, threads=threads)
-    if not args.boxes:
-        video.frame_at(args.start or 0)
-    return video
 
 
 def _prompts(

@@ -18,8 +18,9 @@ from av.container import InputContainer
 from av.packet import Packet
 from av.video.stream import VideoStream
 
-from ultracker.media.addresses import Address, reason
+from ultracker.media.addresses import Address
 from ultracker.media.backlog import Backlog
+from ultracker.media.connection import connect, reason
 from ultracker.media.container import declared_seconds, family, slack_seconds, video_stream
 from ultracker.media.facts import Frame, Numbered
 from ultracker.media.moments import Moment, describe, is_after, opening, stretch
@@ -96,7 +97,7 @@ class Stream:
 
     def _receive(self, opened: Future[tuple[Header, Backlog]]) -> None:
         try:
-            with self._address.open() as container:
+            with connect(self._address) as container:
                 self._decode(container, opened)
         except Exception as error:
             if isinstance(error, av.FFmpegError):

@@ -9,8 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from ultracker.model.allocator import reuse_freed_memory
 from ultracker.model.core.cuda_graph import CudaGraphStep
-from ultracker.model.core.devices import own_torch_settings, reuse_freed_memory, threads_for
+from ultracker.model.core.devices import own_torch_settings, threads_for
 from ultracker.model.core.frames import Frames, Image, pixel_rows
 from ultracker.model.tracking.resizing import SizedLoop, SizedState
 from ultracker.model.tracking.state import leaves, map_state

@@ -30,6 +30,7 @@ _DONE_AT_EXPORT = (
 )
 # Each of these adds a fiftieth of a second to the start, and saves a frame next to nothing.
 _NOT_WORTH_A_PASS = (
+    "ConvActivationFusion",
     "GatherSliceToSplitFusion",
     "GemmActivationFusion",
     "MatMulScaleFusion",

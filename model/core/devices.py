@@ -1,8 +1,6 @@
 """Choosing a device, and running well on it."""
 
-import ctypes
 import os
-import platform
 import shutil
 import subprocess
 from collections.abc import Callable, Generator
@@ -16,7 +14,6 @@ from ultracker.model.errors import InputError
 _CPU_CACHE_BYTES = 8 << 20
 THREAD_BYTES = 256 << 10
 _GPU_BATCH_BYTES = 2 << 30
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 # A forked child has none of its parent's OpenMP threads, and would wait for them for ever.
 os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
@@ -142,16 +139,3 @@ def flushing_denormals() -> Generator[None]:
         yield
     finally:
         torch.set_flush_denormal(False)
-
-
-@cache
-def reuse_freed_memory() -> None:
-    """Have glibc keep freed blocks for the next tensor.
-
-    By default it returns them to the kernel, and faulting the pages back in takes several times
-    as long as the arithmetic done on them.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        libc.mallopt(_M_TRIM_THRESHOLD, 512 << 20)

@@ -9,8 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from ultracker.model.allocator import reuse_freed_memory
 from ultracker.model.core.cuda_graph import CudaGraphStep
-from ultracker.model.core.devices import flushing_denormals, is_fast_in_bfloat16, reuse_freed_memory
+from ultracker.model.core.devices import flushing_denormals, is_fast_in_bfloat16
 from ultracker.model.errors import InputError
 from ultracker.model.learning.compose import compose
 from ultracker.model.learning.composed_pairs import ComposedPairs

@@ -7,8 +7,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from ultracker.model.allocator import reuse_freed_memory
 from ultracker.model.core.cuda_graph import CudaGraphStep
-from ultracker.model.core.devices import batch_size, reuse_freed_memory
+from ultracker.model.core.devices import batch_size
 from ultracker.model.core.frames import Frames, ReadFrames
 from ultracker.model.core.view import View
 from ultracker.model.errors import InputError

@@ -12,7 +12,7 @@ import av
 import cv2
 import pytest
 
-from ultracker.media import addresses, backlog
+from ultracker.media import backlog, connection
 from ultracker.media.addresses import Address
 from ultracker.media.facts import Decoded
 from ultracker.media.stream import Stream
@@ -129,7 +129,7 @@ def test_a_stream_can_start_at_a_time(encode, scene, piped):
 def test_a_broken_stream_gives_its_frames_and_then_says_so(
     encode, scene, piped, served, monkeypatch, how
 ):
-    monkeypatch.setattr(addresses, "SILENCE_SECONDS", 1)
+    monkeypatch.setattr(connection, "SILENCE_SECONDS", 1)
     data = encode("a.mkv", scene(count=80)).read_bytes()
     half, headers = data[: len(data) // 2], {"Content-Length": len(data)}
     stream = Stream(piped(half) if how == "pipe" else served(half, headers, silent="silent" in how))
