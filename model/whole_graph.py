@@ -20,7 +20,9 @@ from torch.overrides import TorchFunctionMode
 from ultracker.model.core.devices import own_torch_settings
 from ultracker.model.core.raw_frame import RawFrame
 from ultracker.model.errors import InputError
+from ultracker.model.graph_fork import forked
 from ultracker.model.graph_reshapes import without_needless_reshapes
+from ultracker.model.tracking.loop import Estimate
 from ultracker.model.tracking.resizing import SizedLoop, SizedState
 from ultracker.model.tracking.state import leaves, map_state
 from ultracker.model.weights import Weights
@@ -65,9 +67,12 @@ def whole_graph(weights: Weights) -> bytes:
         start = _trace(flat.start, frame | {"box": flat.box}, ["first", "first_state"])
         rivals = {"rivals": torch.zeros(2, RIVAL_VALUES)}
         search = _trace(flat.search, frame | {"state": state} | rivals, ["moved_state"])
-        step = _trace(
-            flat.step, frame | {"searched": state} | rivals, ["followed", "followed_state"]
-        )
+        inputs, outputs = frame | {"searched": state} | rivals, ["followed", "followed_state"]
+        if flat.fork(*inputs.values()):
+            ways = [f"{way}_{name}" for way in ("short", "long") for name in outputs]
+            step = forked(_trace(flat.fork, inputs, ["easy", *ways]), outputs)
+        else:
+            step = _trace(flat.step, inputs, outputs)
 
     model = onnx.parser.parse_model(_FRAME)
     start_branch, follow = (attribute.g for attribute in model.graph.node[-1].attribute)
@@ -106,10 +111,18 @@ class _FlatLoop:
 
     def step(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         *frame, state, rivals = inputs
-        new, (box, *flags, wish) = self.loop.step(
-            self._unpacked(state), RawFrame.of(*frame), rivals[None]
+        return self._outputs(
+            *self.loop.step(self._unpacked(state), RawFrame.of(*frame), rivals[None])
         )
-        return torch.cat([box[0], *(each.float() for each in flags)]), self._packed(new, wish)
+
+    def fork(self, *inputs: Tensor) -> tuple[Tensor, ...] | None:
+        *frame, state, rivals = inputs
+        fork = self.loop.fork(self._unpacked(state), RawFrame.of(*frame), rivals[None])
+        return fork and (fork.easy, *self._outputs(*fork.short), *self._outputs(*fork.long))
+
+    def _outputs(self, state: SizedState, estimate: Estimate) -> tuple[Tensor, Tensor]:
+        box, *flags, wish = estimate
+        return torch.cat([box[0], *(each.float() for each in flags)]), self._packed(state, wish)
 
     def _packed(self, state: SizedState, wants_search: Tensor) -> Tensor:
         return torch.cat([leaf.reshape(-1).float() for leaf in (*leaves(state), wants_search)])
@@ -198,12 +211,17 @@ def _fill(branch: onnx.GraphProto, traced: onnx.GraphProto) -> None:
     def renamed(name: str) -> str:
         return names.setdefault(name, f"{branch.name}{len(names)}")
 
-    for constant in traced.initializer:
-        constant.name = renamed(constant.name)
-    for node in traced.node:
-        node.name = ""
-        for edges in (node.input, node.output):
-            edges[:] = list(map(renamed, edges))
+    def rename(graph: onnx.GraphProto) -> None:
+        for value in (*graph.initializer, *graph.output):
+            value.name = renamed(value.name)
+        for node in graph.node:
+            node.name = ""
+            for edges in (node.input, node.output):
+                edges[:] = list(map(renamed, edges))
+            for attribute in node.attribute:
+                rename(attribute.g)
+
+    rename(traced)
     branch.initializer.extend(traced.initializer)
     branch.node.extend(traced.node)
     if not branch.output:

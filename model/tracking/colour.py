@@ -59,9 +59,11 @@ class ColourModel:
         weight = self.settings.weight * state.separation.view(-1, 1, 1, 1)
         return multiply(state.box_mean, self.fourier(likelihood * weight))
 
-    def learn(self, state: ColourState, sample: Tensor, trust: Tensor) -> ColourState:
-        """The state after taking in new histograms with an (N,) trust."""
-        rate = self.settings.update_rate * trust[:, None, None]
+    def learn(
+        self, state: ColourState, sample: Tensor, trust: Tensor, frames: Tensor | float
+    ) -> ColourState:
+        """The state after taking in new histograms with an (N,) trust, for (N,) frames."""
+        rate = (self.settings.update_rate * trust * frames).clamp(max=1)[:, None, None]
         return self._state(state.histograms.lerp(sample, rate), state.box_mean)
 
     def _state(self, histograms: Tensor, box_mean: Tensor) -> ColourState:

@@ -6,6 +6,7 @@ boxes and confidences of other targets in it.
 """
 
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -18,6 +19,7 @@ from ultracker.model.core.view import View
 from ultracker.model.tracking.scale import ScalePyramid
 from ultracker.model.tracking.search import WindowSearch
 from ultracker.model.tracking.settings import TrackerSettings
+from ultracker.model.tracking.state import select
 
 
 class Estimate(NamedTuple):
@@ -31,6 +33,19 @@ class Estimate(NamedTuple):
     """(N,) flags."""
     wants_search: Tensor
     """(N,) flags of the targets whose next step should follow a `search_frame`."""
+
+
+class Fork[State](NamedTuple):
+    """Two ways for a step to end. An ONNX graph computes only the one that its target takes."""
+
+    easy: Tensor
+    """(N,) flags of the targets that take the short way."""
+    short: tuple[State, Estimate]
+    long: tuple[State, Estimate]
+
+    def joined(self) -> tuple[State, Estimate]:
+        state, estimate = map(partial(select, self.easy), self.short, self.long, strict=True)
+        return state, estimate
 
 
 class Loop[State](ABC):
@@ -51,6 +66,10 @@ class Loop[State](ABC):
     @abstractmethod
     def step(self, state: State, frames: Frames, rivals: Tensor) -> tuple[State, Estimate]:
         """Locate each target in its next frame, and learn how it looks now."""
+
+    def fork(self, state: State, frames: Frames, rivals: Tensor) -> Fork[State] | None:
+        """Both ways of a `step`, for a loop that has a short one."""
+        return None
 
     def search_frame(self, state: State, frames: Frames, rivals: Tensor) -> State:
         """Look further for the targets that asked, before their step. The others are unchanged."""

@@ -124,14 +124,13 @@ class Recovery:
 
         box = boxes.gather(1, best[..., None].expand(-1, 1, 4))[:, 0]
         growth = (box[:, 2:].prod(1, keepdim=True).sqrt() / side).clamp(0.5, 2)
-        lead = Lead(
+        return Lead(
             around(centres(box), state.size * growth),
             lost | (best[:, 0] > 0),
             (looks.clamp(max=_MOST_FOR_LOOKS) - astray).gather(1, best)[:, 0],
             continuity.gather(1, best)[:, 0].where(lost, 1),
             (near * ~uncut).gather(1, best)[:, 0],
         )
-        return select(verdict.wants_search & lead.is_new, lead, last)
 
     def _inspect(
         self, portrait: Tensor, histograms: Tensor, frames: Frames, boxes: Tensor

@@ -42,16 +42,22 @@ class RegularisedFilter:
         return correlate(state.kernel[:, None], spectra)
 
     def learn(
-        self, state: FilterState, spectrum: Tensor, trust: Tensor, age: Tensor, seen: Tensor
+        self,
+        state: FilterState,
+        spectrum: Tensor,
+        trust: Tensor,
+        age: Tensor,
+        seen: Tensor,
+        frames: Tensor | float,
     ) -> FilterState:
         """Take in a centred sample with an (N,) trust, the `age`th that each target has had.
 
-        Outside the (N,) mask `seen`, the filter does not even fade.
+        It counts for (N,) `frames`. Outside the (N,) mask `seen`, the filter does not even fade.
         """
-        warmth = age / (age + self.settings.warm_up_frames)
+        warmth = age / (age + self.settings.warm_up_frames) / frames
         inertia = self.fourier.cells**2 * self.settings.inertia * per_target(warmth, spectrum)
         gain = per_target(trust, spectrum) / (energy(spectrum) + inertia)
-        fade = state.fade.where(per_target(seen, state.fade), 1)
+        fade = (1 - (1 - state.fade) * per_target(seen * frames, state.fade)).clamp(min=0)
         return state._replace(kernel=self._refit(state.kernel, fade, spectrum, gain))
 
     def _refit(self, kernel: Tensor, fade: Tensor, spectrum: Tensor, gain: Tensor) -> Tensor:

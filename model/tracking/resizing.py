@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ultracker.model.core.frames import Frames
-from ultracker.model.tracking.loop import Estimate, Loop
+from ultracker.model.tracking.loop import Estimate, Fork, Loop
 
 
 class SizedState(NamedTuple):
@@ -31,9 +31,18 @@ class SizedLoop:
     def step(
         self, state: SizedState, frames: Frames, rivals: Tensor
     ) -> tuple[SizedState, Estimate]:
-        inner, estimate = self.loop.step(*_as_first(state, frames, rivals))
-        box = estimate.box * (frames.bounds / state.first_size).repeat(1, 2)
-        return state._replace(inner=inner), estimate._replace(box=box)
+        return _as_last(state, frames, *self.loop.step(*_as_first(state, frames, rivals)))
+
+    def fork(self, state: SizedState, frames: Frames, rivals: Tensor) -> Fork[SizedState] | None:
+        fork = self.loop.fork(*_as_first(state, frames, rivals))
+        return fork and Fork(fork.easy, *(_as_last(state, frames, *way) for way in fork[1:]))
+
+
+def _as_last(
+    state: SizedState, frames: Frames, inner: Any, estimate: Estimate
+) -> tuple[SizedState, Estimate]:
+    box = estimate.box * (frames.bounds / state.first_size).repeat(1, 2)
+    return state._replace(inner=inner), estimate._replace(box=box)
 
 
 def _as_first(state: SizedState, frames: Frames, rivals: Tensor) -> tuple[Any, Frames, Tensor]:

@@ -54,6 +54,8 @@ class Observation(NamedTuple):
     """Some of the window's pixels."""
     least_trust: Tensor | float = 0
     """(N,) how far to learn from it, however low its peak."""
+    frames: Tensor | float = 1
+    """(N,) how many it stands for, if those before it were not learned."""
 
 
 class CueLoop(Loop[CueState]):
@@ -120,6 +122,14 @@ class CueLoop(Loop[CueState]):
         age = state.peaks.age.clamp(max=_FRESH_AGE).where(returned, state.peaks.age)
         return state._replace(peaks=state.peaks._replace(age=age))
 
+    def moved(self, state: CueState, box: Tensor, seen: Tensor) -> CueState:
+        """At (N, 4) boxes, with nothing learned of looks. The (N,) mask `seen` counts a frame."""
+        return state._replace(
+            target=state.target._replace(box=box),
+            motion=self.motion.learn(state.motion, centres(box) - state.target.centre, seen),
+            peaks=state.peaks._replace(age=state.peaks.age + seen),
+        )
+
     def learn(self, state: CueState, seen: Observation, jumped: Tensor | None = None) -> CueState:
         """Move to what was found, and take it in as far as its peak can be trusted.
 
@@ -133,8 +143,8 @@ class CueLoop(Loop[CueState]):
         sample = self.search.centred(seen.spectra, found)
         return CueState(
             state.target._replace(box=select(visible, found.box, state.target.box)),
-            self.filter.learn(state.filter, sample, trust, age, visible),
-            self.colour.learn(state.colour, seen.colours, trust),
+            self.filter.learn(state.filter, sample, trust, age, visible, seen.frames),
+            self.colour.learn(state.colour, seen.colours, trust, seen.frames),
             motion if jumped is None else select(jumped, state.motion, motion),
             state.peaks.after(found.peak, visible, (1 / age).clamp(min=_MEAN_PEAK_RATE)),
             state.match,

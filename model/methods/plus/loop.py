@@ -10,14 +10,15 @@ from ultracker.model.core.frames import Frames
 from ultracker.model.methods.plus.cues import CueLoop, CueState, Observation
 from ultracker.model.methods.plus.settings import PlusTrackerSettings
 from ultracker.model.methods.plus.with_head import PlusNet
-from ultracker.model.tracking.camera import CameraModel, CameraState
+from ultracker.model.tracking.camera import CameraModel, CameraMotion, CameraState
 from ultracker.model.tracking.colour import resemblance
 from ultracker.model.tracking.course import CourseModel, CourseState
 from ultracker.model.tracking.evidence import EvidenceModel, EvidenceState
-from ultracker.model.tracking.loop import Estimate, Loop
+from ultracker.model.tracking.loop import Estimate, Fork, Loop
 from ultracker.model.tracking.recovery import Recovery, RecoveryState
 from ultracker.model.tracking.search import glimpse
-from ultracker.model.tracking.shape import ShapeModel, ShapeState
+from ultracker.model.tracking.shape import ShapeModel, ShapeState, offset_by
+from ultracker.model.tracking.shortcut import Shortcut, ShortcutState
 from ultracker.model.tracking.state import per_target, select
 from ultracker.model.tracking.stillness import Stillness
 from ultracker.model.tracking.verdict import NEVER, Judge, Verdict, taken
@@ -34,6 +35,7 @@ class PlusState(NamedTuple):
     evidence: EvidenceState
     verdict: Verdict
     recovery: RecoveryState
+    shortcut: ShortcutState
 
 
 class PlusLoop(Loop[PlusState]):
@@ -48,6 +50,7 @@ class PlusLoop(Loop[PlusState]):
         self.evidence = EvidenceModel(device)
         self.judge = Judge(settings.lost_below, settings.recovery)
         self.recovery = Recovery(network, self.shape, self.cues.colour, settings.recovery, device)
+        self.shortcut = Shortcut(settings.shortcuts, device)
 
     def start(self, frames: Frames, boxes: Tensor) -> PlusState:
         crops = self.shape.crop(frames, boxes[:, None])
@@ -61,20 +64,65 @@ class PlusLoop(Loop[PlusState]):
             self.evidence.start(boxes),
             self.judge.start(boxes),
             self.recovery.start(crops, boxes),
+            self.shortcut.start(boxes),
         )
 
     def step(self, state: PlusState, frames: Frames, rivals: Tensor) -> tuple[PlusState, Estimate]:
-        lead = state.recovery.lead
+        return self.fork(state, frames, rivals).joined()
+
+    def fork(self, state: PlusState, frames: Frames, rivals: Tensor) -> Fork[PlusState]:
         camera, moved = self.camera.step(state.camera, frames)
         course = state.course.shifted(moved.jolt)
         # In whole pixels, so that noise does not stir the window of a still target.
         move = (self.cues.motion.predict(state.cues.motion) + moved.jolt).round()
         seen = self._locate(state, frames, course, move)
+        stillness, still = state.stillness.after(seen.glimpse)
+        still = still & (move.abs().amax(1) == 0) & ~state.recovery.lead.is_new
+        state = state._replace(camera=camera, stillness=stillness, course=course)
+
+        answer = seen.answer * seen.visible
+        easy = self.shortcut.is_open(state.shortcut, answer, state.verdict.lost, moved.cut)
+        short = self._carry_on(state, seen.found.box, still)
+        long = self._examine(state, frames, rivals, seen, moved, still)
+        return Fork(easy, (short, _report(short)), (long, _report(long)))
+
+    def search_frame(self, state: PlusState, frames: Frames, rivals: Tensor) -> PlusState:
+        known = state.verdict, state.course.place, state.cues.colour
+        lead = self.recovery.search(state.recovery, *known, frames, rivals)
+        lead = select(_wants_search(state) & lead.is_new, lead, state.recovery.lead)
+        return state._replace(recovery=state.recovery._replace(lead=lead))
+
+    def _carry_on(self, state: PlusState, found: Tensor, still: Tensor) -> PlusState:
+        """The short way: move to the filter's (N, 4) boxes, and let the last verdict stand."""
+        cues, shortcut, present = state.cues, state.shortcut, ~state.verdict.lost
+        moves = present & ~still
+        box = select(moves, offset_by(found, shortcut.drawn), state.verdict.box)
+        own = select(moves, offset_by(found, shortcut.followed), cues.target.box)
+        lead = state.recovery.lead
+        return state._replace(
+            cues=self.cues.moved(cues, own, present),
+            course=self.course.learn(state.course, own, present),
+            verdict=state.verdict._replace(box=box),
+            recovery=state.recovery._replace(
+                lead=lead._replace(box=select(present, box, lead.box))
+            ),
+            shortcut=shortcut.onward(),
+        )
+
+    def _examine(
+        self,
+        state: PlusState,
+        frames: Frames,
+        rivals: Tensor,
+        seen: Observation,
+        moved: CameraMotion,
+        still: Tensor,
+    ) -> PlusState:
+        """The full step: redraw what was `seen`, judge it, and learn from it."""
+        lead = state.recovery.lead
         drawn, followed, opinion = self.shape.redraw(state.shape, frames, seen.found.box)
         box = self.cues.adjusted(seen, state.cues.target, drawn).found.box
         seen = self.cues.adjusted(seen, state.cues.target, followed)
-        stillness, still = state.stillness.after(seen.glimpse)
-        still = still & (move.abs().amax(1) == 0) & ~lead.is_new
         seen = self.cues.held(seen, state.cues.target, still)
         box = select(still, state.verdict.box, box)
 
@@ -93,21 +141,29 @@ class PlusLoop(Loop[PlusState]):
         present = ~verdict.lost
         cues = self.cues.learn(
             self.cues.refreshed(state.cues, present & (state.verdict.away > _LONG_ABSENCE)),
-            seen._replace(visible=present, least_trust=opinion.trust.square()),
+            seen._replace(
+                visible=present,
+                least_trust=opinion.trust.square(),
+                frames=state.shortcut.stands_for(seen.answer),
+            ),
             jumped=lead.is_new,
         )
         # The course follows the filter's box, as the head's spreads over a look-alike that touches.
-        course = self.course.learn(course, seen.found.box, present)
+        course = self.course.learn(state.course, seen.found.box, present)
         course = select(state.verdict.lost & present, self.course.start(box), course)
         evidence = self.evidence.learn(state.evidence, signs, present, cues.peaks.age)
         recovery = self.recovery.learn(state.recovery, verdict, opinion, signs, evidence.usual)
-        state = PlusState(cues, camera, stillness, course, state.shape, evidence, verdict, recovery)
-        return state, Estimate(verdict.box, verdict.odds.sigmoid(), ~present, verdict.wants_search)
-
-    def search_frame(self, state: PlusState, frames: Frames, rivals: Tensor) -> PlusState:
-        known = state.verdict, state.course.place, state.cues.colour
-        lead = self.recovery.search(state.recovery, *known, frames, rivals)
-        return state._replace(recovery=state.recovery._replace(lead=lead))
+        shortcut = self.shortcut.after_full_step(
+            state.shortcut, verdict, (drawn, followed), seen.answer, moved.cut
+        )
+        return state._replace(
+            cues=cues,
+            course=course,
+            evidence=evidence,
+            verdict=verdict,
+            recovery=recovery,
+            shortcut=shortcut,
+        )
 
     def _locate(
         self, state: PlusState, frames: Frames, course: CourseState, move: Tensor
@@ -119,3 +175,12 @@ class PlusLoop(Loop[PlusState]):
         prior = motion.prior * self.course.favour(course, expected)
         prior = motion.narrow_prior.where(per_target(lead.is_new, prior), prior)
         return self.cues.locate(state.cues, frames, expected, prior[:, None])
+
+
+def _report(state: PlusState) -> Estimate:
+    verdict = state.verdict
+    return Estimate(verdict.box, verdict.odds.sigmoid(), verdict.lost, _wants_search(state))
+
+
+def _wants_search(state: PlusState) -> Tensor:
+    return state.verdict.wants_search & (state.shortcut.left == 0)

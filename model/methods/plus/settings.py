@@ -34,7 +34,7 @@ class OneCropSettings(PyramidSettings):
 
 
 class PlusTrackerSettings(TrackerSettings):
-    """The `plus` tracker. `shape`, `course` and `recovery` need weights with a box head."""
+    """The `plus` tracker. The settings from `shape` on need weights with a box head."""
 
     filter: PlusFilterSettings = PlusFilterSettings()
     pyramid: OneCropSettings = OneCropSettings()
@@ -42,3 +42,5 @@ class PlusTrackerSettings(TrackerSettings):
     course: Annotated[float, Field(ge=0, le=10)] = 0.6
     """How much a match on a steady target's course is preferred to a look-alike."""
     recovery: RecoverySettings = RecoverySettings()
+    shortcuts: Annotated[int, Field(ge=0, le=30)] = 4
+    """Most frames in a row that skip the head and the learning, or a long search. 0 skips none."""
