@@ -42,5 +42,5 @@ class PlusTrackerSettings(TrackerSettings):
     course: Annotated[float, Field(ge=0, le=10)] = 0.6
     """How much a match on a steady target's course is preferred to a look-alike."""
     recovery: RecoverySettings = RecoverySettings()
-    shortcuts: Annotated[int, Field(ge=0, le=30)] = 4
+    shortcuts: Annotated[int, Field(ge=0, le=30)] = 2
     """Most frames in a row that skip the head and the learning, or a long search. 0 skips none."""
