@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ultracker.cli import options, tracker_options
 from ultracker.media import moments
-from ultracker.model.allocator import reuse_freed_memory
+from ultracker.model.core.allocator import reuse_freed_memory
 from ultracker.model.errors import InputError
 
 

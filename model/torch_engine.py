@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ultracker.model.allocator import reuse_freed_memory
+from ultracker.model.core.allocator import reuse_freed_memory
 from ultracker.model.core.cuda_graph import CudaGraphStep
 from ultracker.model.core.devices import own_torch_settings, threads_for
 from ultracker.model.core.frames import Frames, Image, pixel_rows

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ultracker.model.allocator import reuse_freed_memory
+from ultracker.model.core.allocator import reuse_freed_memory
 from ultracker.model.core.cuda_graph import CudaGraphStep
 from ultracker.model.core.devices import flushing_denormals, is_fast_in_bfloat16
 from ultracker.model.errors import InputError

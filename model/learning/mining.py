@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from ultracker.model.allocator import reuse_freed_memory
+from ultracker.model.core.allocator import reuse_freed_memory
 from ultracker.model.core.boxes import iou, suppress
 from ultracker.model.core.frames import Frames, Image, ReadFrames
 from ultracker.model.learning.checkpoint import Checkpoint

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ultracker.model.allocator import reuse_freed_memory
+from ultracker.model.core.allocator import reuse_freed_memory
 from ultracker.model.core.cuda_graph import CudaGraphStep
 from ultracker.model.core.devices import batch_size
 from ultracker.model.core.frames import Frames, ReadFrames
