@@ -1,5 +1,7 @@
 """Clips in which textured objects follow paths that a test gives."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -35,6 +37,14 @@ def film(actors, backdrop):
         boxes.append([each.draw(canvas, time) for each in actors])
         frames.append(canvas[: len(backdrop), : backdrop.shape[1]].clip(0, 255).astype(np.uint8))
     return frames, np.array(boxes).swapaxes(0, 1)
+
+
+def fading(thing, paint, shares, backdrop):
+    """The frames and boxes of an actor that shows, in each frame, a share of another paint."""
+    old, [truth] = film([thing], backdrop)
+    new, _ = film([replace(thing, paint=paint)], backdrop)
+    mixed = [cv2.addWeighted(a, 1 - s, b, s, 0) for a, b, s in zip(old, new, shares, strict=True)]
+    return mixed, truth
 
 
 def path(*stops):

@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 import torch
-from staging import SKY, WIDTH, Outcome, actor, film, path, scenery
+from staging import SKY, WIDTH, Outcome, actor, fading, film, path, scenery
 
 from ultracker.model import Tracker
 from ultracker.model.tracking import evidence, recovery
@@ -43,11 +42,7 @@ def beside_a_twin_on_other_ground(seed):
 def changing_on_the_move(seed):
     """Most of the target's pattern is replaced within a few frames."""
     thing, other = (actor(s, path((0, 40, 130), (49, 430, 140)), 36) for s in (seed, seed + 20))
-    old, [truth] = film([thing], scenery(seed))
-    new, _ = film([replace(thing, paint=other.paint)], scenery(seed))
-    shares = ((np.arange(50) - 20) / 8).clip(0, 0.8)
-    mixed = [cv2.addWeighted(a, 1 - s, b, s, 0) for a, b, s in zip(old, new, shares, strict=True)]
-    return mixed, truth
+    return fading(thing, other.paint, ((np.arange(50) - 20) / 8).clip(0, 0.8), scenery(seed))
 
 
 def speeding_up(seed):

@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
-from staging import HEIGHT, SKY, WIDTH, Outcome, actor, film, path, scenery
+from staging import HEIGHT, SKY, WIDTH, Outcome, actor, fading, film, path, scenery
 
 from ultracker.evaluation.regions import iou
 from ultracker.model import MultiTracker, Tracker
@@ -50,11 +49,7 @@ def test_a_cut_is_flagged_at_once_and_the_target_is_found_after_it(seed):
 
 def test_a_target_whose_look_has_changed_is_found_by_its_last_look(seed):
     first, later = actor(seed, path((0, 120, 130), (79, 200, 150))), actor(seed + 20, [(0, 0)])
-    (old, [truth]), (new, _) = (
-        film([replace(first, paint=paint)], scenery(seed)) for paint in (first.paint, later.paint)
-    )
-    shares = np.linspace(0, 1.5, 80).clip(max=1)
-    before = [cv2.addWeighted(a, 1 - s, b, s, 0) for a, b, s in zip(old, new, shares, strict=True)]
+    before, truth = fading(first, later.paint, np.linspace(0, 1.5, 80).clip(max=1), scenery(seed))
     back = replace(actor(seed, path((0, 380, 80), (29, 350, 100))), paint=later.paint)
     after, [there] = film([back], scenery(seed))
     frames = before + other_shot(seed, 10) + after
