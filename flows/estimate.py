@@ -8,6 +8,7 @@ DECODED_PIXELS = 150e6  # a second, on each core
 FRAME_SECONDS = 0.003  # to store a frame, on one core
 PROPOSAL_SECONDS = 0.25  # for a frame of 256 pixels, on one core
 SHOT_SECONDS = 5  # the length of a typical shot
+WITHOUT_BFLOAT16 = 0.5  # of the speed of learning that a method states for a CPU
 
 
 def stage_seconds(request: Request, shots: int | None, device: str) -> dict[str, float]:
@@ -23,9 +24,15 @@ def stage_seconds(request: Request, shots: int | None, device: str) -> dict[str,
         costs["decode"] = decoding / cores()
     searching = PROPOSAL_SECONDS * (settings.proposals.size / 256) ** 2
     costs["proposals"] = settings.schedule.pool_size(shots) * searching / cores()
-    speed = cores() ** 0.8 if device == "cpu" else 1
+    speed = _cpu_speed() if device == "cpu" and request.learns else 1
     learning = request.method.seconds(settings, shots=shots, device=device)
     return costs | {stage: cost / speed for stage, cost in learning.items()}
+
+
+def _cpu_speed() -> float:
+    from ultracker.model.core.devices import has_bfloat16
+
+    return float(cores() ** 0.8) * (1 if has_bfloat16() else WITHOUT_BFLOAT16)
 
 
 def in_words(seconds: float) -> str:
