@@ -1,5 +1,7 @@
 """A rough guess at how long a run will take. The GPU's rates are not measured."""
 
+from collections.abc import Mapping
+
 from ultracker.flows.request import Request
 from ultracker.media.video import probe
 from ultracker.media.workers import cores
@@ -8,7 +10,6 @@ DECODED_PIXELS = 150e6  # a second, on each core
 FRAME_SECONDS = 0.003  # to store a frame, on one core
 PROPOSAL_SECONDS = 0.25  # for a frame of 256 pixels, on one core
 SHOT_SECONDS = 5  # the length of a typical shot
-WITHOUT_BFLOAT16 = 0.5  # of the speed of learning that a method states for a CPU
 
 
 def stage_seconds(request: Request, shots: int | None, device: str) -> dict[str, float]:
@@ -24,15 +25,17 @@ def stage_seconds(request: Request, shots: int | None, device: str) -> dict[str,
         costs["decode"] = decoding / cores()
     searching = PROPOSAL_SECONDS * (settings.proposals.size / 256) ** 2
     costs["proposals"] = settings.schedule.pool_size(shots) * searching / cores()
-    speed = _cpu_speed() if device == "cpu" and request.learns else 1
     learning = request.method.seconds(settings, shots=shots, device=device)
-    return costs | {stage: cost / speed for stage, cost in learning.items()}
+    if device == "cpu" and request.learns:
+        learning = _on_this_cpu(learning, request.method.without_bfloat16)
+    return costs | learning
 
 
-def _cpu_speed() -> float:
+def _on_this_cpu(seconds: dict[str, float], slower: Mapping[str, float]) -> dict[str, float]:
     from ultracker.model.core.devices import has_bfloat16
 
-    return float(cores() ** 0.8) * (1 if has_bfloat16() else WITHOUT_BFLOAT16)
+    slower = {} if has_bfloat16() else slower
+    return {stage: cost * slower.get(stage, 1) / cores() ** 0.8 for stage, cost in seconds.items()}
 
 
 def in_words(seconds: float) -> str:

@@ -41,6 +41,8 @@ class Method(ABC):
     """The benchmark of the variants' published figures."""
     fine_tuning: Mapping[str, Any] = {}
     """Changes to its recipes when training starts from given weights. The user's come after."""
+    without_bfloat16: Mapping[str, float] = {}
+    """How many times its `seconds` a stage takes on a CPU that cannot multiply in bfloat16."""
     exports = False
     """Whether its loop can be traced as one ONNX graph."""
     study: str | None = None

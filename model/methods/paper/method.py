@@ -12,6 +12,7 @@ _STANDARD = round_sizes(start_frames=600, rounds=6, shots=24, proposals=24, step
 class Paper(RoundsMethod):
     name = "paper"
     exports = True
+    without_bfloat16 = {"mine": 2, "train": 2}
     efforts = {
         "smoke": _FULL.override(SMOKE_SIZES),
         "standard": _FULL.override(_STANDARD),

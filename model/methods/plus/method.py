@@ -106,6 +106,7 @@ class Plus(RoundsMethod):
         "fit.peak_rate": 3e-4,
     }
     costs = {"cpu": (0.0028, 0.003), "cuda": (2e-5, 5e-5)}
+    without_bfloat16 = {"head": 3}
 
     def seconds(self, recipe: Any, *, shots: int, device: str) -> dict[str, float]:
         (to_hop, to_train), head = _HEAD_COSTS[device], recipe.head
