@@ -5,6 +5,7 @@ import math
 import sys
 from collections.abc import Container
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,8 @@ def open_inputs(args: argparse.Namespace) -> tuple[ManyTargets, Source, Prompts 
         tracker = tracker_options.tracker(args)
         source = _stream(args, address, from_files.rows if from_files else [args.start or 0])
     else:
+        # Python imports one thing at a time, but is free while onnxruntime loads the graph.
+        import_module("ultracker.model.engines")
         opening = meanwhile(partial(_video, args))
         tracker = tracker_options.tracker(args)
         source = opening.result()
@@ -77,4 +80,5 @@ def _video(args: argparse.Namespace) -> Source:
     video = Video(Path(args.source), allow_truncated=args.allow_truncated, threads=threads)
     if not args.boxes:
         video.frame_at(args.start or 0)
+    import_module("ultracker.cli.track_run")  # which is needed next
     return video
