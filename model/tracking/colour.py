@@ -70,7 +70,7 @@ class ColourModel:
         # A colour that is no longer seen would decay to denormal numbers, on which a CPU is slow.
         histograms = histograms.clamp(min=1e-12)
         target, surround = histograms.unbind(1)
-        table = target / (target + surround + 1e-4)
+        table = colour_table(histograms)
         separation = (table * (target - surround)).sum(1).clamp(min=0)
         return ColourState(histograms, table, separation, box_mean)
 
@@ -81,6 +81,12 @@ class ColourModel:
         weights = weights / weights.sum(2, keepdim=True).clamp(min=1e-12)
         empty = weights.new_zeros(len(bins), 2, _LEVELS**3)
         return empty.scatter_add_(2, bins[:, None].expand_as(weights), weights)
+
+
+def colour_table(histograms: Tensor) -> Tensor:
+    """From (N, 2, bins) of targets and surrounds, (N, bins) chances that a colour is a target's."""
+    target, surround = histograms.unbind(1)
+    return target / (target + surround + 1e-4)
 
 
 def resemblance(first: Tensor, second: Tensor) -> Tensor:

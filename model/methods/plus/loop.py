@@ -63,7 +63,7 @@ class PlusLoop(Loop[PlusState]):
             self.shape.start(crops),
             self.evidence.start(boxes),
             self.judge.start(boxes),
-            self.recovery.start(crops, boxes),
+            self.recovery.start(crops, cues.colour.histograms, boxes),
             self.shortcut.start(boxes),
         )
 
@@ -87,10 +87,14 @@ class PlusLoop(Loop[PlusState]):
         return Fork(easy, (short, _report(short)), (long, _report(long)))
 
     def search_frame(self, state: PlusState, frames: Frames, rivals: Tensor) -> PlusState:
-        known = state.verdict, state.course.place, state.cues.colour
-        lead = self.recovery.search(state.recovery, *known, frames, rivals)
-        lead = select(_wants_search(state) & lead.is_new, lead, state.recovery.lead)
-        return state._replace(recovery=state.recovery._replace(lead=lead))
+        last = state.recovery
+        searched = self.recovery.search(last, state.verdict, state.course.place, frames, rivals)
+        wanted = _wants_search(state)
+        recovery = last._replace(
+            lead=select(wanted, searched.lead, last.lead),
+            probation=select(wanted, searched.probation, last.probation),
+        )
+        return state._replace(recovery=recovery)
 
     def _carry_on(self, state: PlusState, found: Tensor, still: Tensor) -> PlusState:
         """The short way: move to the filter's (N, 4) boxes, and let the last verdict stand."""
@@ -139,8 +143,11 @@ class PlusLoop(Loop[PlusState]):
         # A search could only draw a still target away.
         verdict = verdict._replace(doubted=verdict.doubted * ~still)
         present = ~verdict.lost
+        swapped = lead.is_off_track & ~state.verdict.lost
         cues = self.cues.learn(
-            self.cues.refreshed(state.cues, present & (state.verdict.away > _LONG_ABSENCE)),
+            self.cues.refreshed(
+                state.cues, present & (swapped | (state.verdict.away > _LONG_ABSENCE))
+            ),
             seen._replace(
                 visible=present,
                 least_trust=opinion.trust.square(),
@@ -150,12 +157,15 @@ class PlusLoop(Loop[PlusState]):
         )
         # The course follows the filter's box, as the head's spreads over a look-alike that touches.
         course = self.course.learn(state.course, seen.found.box, present)
-        course = select(state.verdict.lost & present, self.course.start(box), course)
+        course = select((state.verdict.lost | swapped) & present, self.course.start(box), course)
         evidence = self.evidence.learn(state.evidence, signs, present, cues.peaks.age)
-        recovery = self.recovery.learn(state.recovery, verdict, opinion, signs, evidence.usual)
+        recovery = self.recovery.learn(
+            state.recovery, verdict, opinion, cues.colour.histograms, signs, evidence.usual
+        )
         shortcut = self.shortcut.after_full_step(
             state.shortcut, verdict, (drawn, followed), seen.answer, moved.cut
         )
+        shortcut = shortcut._replace(left=shortcut.left * ~recovery.probation.is_on)
         return state._replace(
             cues=cues,
             course=course,
@@ -183,4 +193,6 @@ def _report(state: PlusState) -> Estimate:
 
 
 def _wants_search(state: PlusState) -> Tensor:
-    return state.verdict.wants_search & (state.shortcut.left == 0)
+    return (state.verdict.wants_search | state.recovery.probation.is_on) & (
+        state.shortcut.left == 0
+    )
