@@ -8,7 +8,7 @@ import torch
 from staging import SKY, WIDTH, Outcome, actor, fading, film, path, scenery
 
 from ultracker.model import Tracker
-from ultracker.model.tracking import evidence, recovery
+from ultracker.model.tracking import evidence, probation, recovery
 from ultracker.model.tracking.camera import CameraModel, CameraMotion
 
 SEEDS = range(4)
@@ -35,6 +35,17 @@ def beside_a_twin_on_other_ground(seed):
     ground = scenery(seed).copy()
     ground[130:, 185:325] += np.float32([40, 0, -40])
     after, [later, _] = film([ours, twin], ground)
+    away = [scenery(seed + 50).astype(np.uint8)] * 4
+    return before + away + after, np.concatenate([truth, later[[0] * 4], later])
+
+
+def after_a_look_alike(seed):
+    """After a cut, a look-alike is in view for a few frames before the target is."""
+    before, [truth] = film([actor(seed, path((0, 120, 130), (9, 130, 135)))], scenery(seed))
+    double, stranger = (actor(s, path((0, 200, 200), (29, 220, 190))) for s in (seed, seed + 20))
+    double = replace(double, paint=0.75 * double.paint + 0.25 * stranger.paint)
+    ours = actor(seed, path((0, WIDTH + 60, 80), (7, WIDTH + 60, 80), (8, 380, 80), (29, 360, 90)))
+    after, [later, _] = film([ours, double], scenery(seed))
     away = [scenery(seed + 50).astype(np.uint8)] * 4
     return before + away + after, np.concatenate([truth, later[[0] * 4], later])
 
@@ -113,6 +124,11 @@ def test_the_filter_needs_colour():
 def test_the_search_needs_colour(monkeypatch):
     monkeypatch.setattr(recovery, "_FOR_COLOURS", (0.0, 0.0))
     assert_needed(beside_a_twin_on_other_ground, eager({}))
+
+
+def test_probation_is_needed(monkeypatch):
+    monkeypatch.setattr(probation, "_SEARCHES", 0)
+    assert_needed(after_a_look_alike, eager({}))
 
 
 def test_the_evidence_needs_motion(monkeypatch):
