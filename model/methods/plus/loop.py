@@ -89,12 +89,7 @@ class PlusLoop(Loop[PlusState]):
     def search_frame(self, state: PlusState, frames: Frames, rivals: Tensor) -> PlusState:
         last = state.recovery
         searched = self.recovery.search(last, state.verdict, state.course.place, frames, rivals)
-        wanted = _wants_search(state)
-        recovery = last._replace(
-            lead=select(wanted, searched.lead, last.lead),
-            probation=select(wanted, searched.probation, last.probation),
-        )
-        return state._replace(recovery=recovery)
+        return state._replace(recovery=select(_wants_search(state), searched, last))
 
     def _carry_on(self, state: PlusState, found: Tensor, still: Tensor) -> PlusState:
         """The short way: move to the filter's (N, 4) boxes, and let the last verdict stand."""
@@ -193,6 +188,5 @@ def _report(state: PlusState) -> Estimate:
 
 
 def _wants_search(state: PlusState) -> Tensor:
-    return (state.verdict.wants_search | state.recovery.probation.is_on) & (
-        state.shortcut.left == 0
-    )
+    unsure = state.verdict.wants_search | state.recovery.probation.is_on
+    return unsure & (state.shortcut.left == 0)
